@@ -1,9 +1,8 @@
 // Replaces the compiled command with a bundle of it: loading the AWS SDK file by file takes over half a command's time.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
-// As deep as dist/bin, so that one relative path serves the entry and its chunks.
 const CHUNKS = 'dist/cli';
 const fromBundle = (path) => relative(CHUNKS, path).replaceAll(sep, '/');
 
@@ -23,26 +22,38 @@ const inPlace = {
   },
 };
 
-rmSync(CHUNKS, { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { 'bin/cli': 'dist/bin/cli.js' },
-  outdir: 'dist',
-  chunkNames: 'cli/[hash]',
-  allowOverwrite: true,
+const common = { platform: 'node', target: 'node20', minifyWhitespace: true, minifySyntax: true };
+const { metafile, outputFiles } = await build({
+  ...common,
+  entryPoints: { main: 'dist/bin/cli.js' },
+  outdir: CHUNKS,
+  outExtension: { '.js': '.cjs' },
   bundle: true,
   splitting: true,
   format: 'esm',
-  platform: 'node',
-  target: 'node20',
   mainFields: ['module', 'main'],
   external: ['iovalkey'],
-  banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-  },
-  minifyWhitespace: true,
   metafile: true,
+  write: false,
   plugins: [inPlace],
 });
+
+// Node loads CommonJS faster, but esbuild splits only ES modules, so each chunk is converted after.
+rmSync(CHUNKS, { recursive: true, force: true });
+mkdirSync(CHUNKS);
+await Promise.all(
+  outputFiles.map(async ({ path, text }) => {
+    const source = text.replaceAll('import.meta.url', "require('node:url').pathToFileURL(__filename).href");
+    // The simulators stay ES modules, which only import() loads on every Node.
+    const supported = { 'dynamic-import': text.includes('/local/index.js') };
+    const { code } = await transform(source, { ...common, format: 'cjs', supported, banner: '"use strict";' });
+    writeFileSync(path, code);
+  }),
+);
+writeFileSync(
+  'dist/bin/cli.js',
+  "#!/usr/bin/env node\nimport { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('../cli/main.cjs');\n",
+);
 
 const packages = new Set(
   Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { summarize } from '../../contract/errors.js';
 import { SETTINGS_CONTEXT } from '../../contract/stack-settings.js';
-import { startLocal } from '../../local/index.js';
 import { goOffline } from '../../local/offline-env.js';
 import { shellQuote } from '../../operations/command-line.js';
 import { Refused, WrongUsage } from '../../operations/errors.js';
@@ -35,6 +34,7 @@ export async function local(session: Session, { port, app, context: pairs = [], 
   const { context, settings } = contextOf(pairs);
   const stopped = session.interruption();
   goOffline(process.env);
+  const { startLocal } = await import('../../local/index.js');
   const running = await startLocal({
     port,
     app,

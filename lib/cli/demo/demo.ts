@@ -2,7 +2,6 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { ENV } from '../../contract/settings.js';
-import { startLocal } from '../../local/index.js';
 import { goOffline } from '../../local/offline-env.js';
 import { connect } from '../../operations/deployment.js';
 import { Refused } from '../../operations/errors.js';
@@ -58,6 +57,7 @@ async function onStage(
 
     const calls = new CallCounter();
     goOffline(process.env);
+    const { startLocal } = await import('../../local/index.js');
     const app = await startLocal({
       settings: { ...PATIENT, ...(payments.length > MANY_PAYMENTS && { maxRetries: 0 }) },
       onLog: ({ text }) => calls.read(text),
