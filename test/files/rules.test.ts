@@ -56,12 +56,18 @@ describe('an amount', () => {
   });
 
   test("between commas takes the reading that has its currency's own decimals, if that is the point's", async () => {
-    const { payments, rejected } = await check(
-      `${HEADER}\na,c,1.250,KWD\nb,c,"1,500",JPY\nc,c,150.000,CLP\nd,c,"1,250",KWD\ne,c,"1,234",USD`,
-    );
-    expect(payments.map(({ amountMinor }) => amountMinor)).toEqual([1250, 1500]);
-    expect(rejected).toEqual([4, 5, 6].map((line) => ({ line, reason: saying(/ambiguous/) })));
+    const { payments, rejected } = await check(`${HEADER}\na,c,1.250,KWD\nb,c,"1,500",JPY\nc,c,5,KWD\ne,c,"1,234",USD`);
+    expect(payments.map(({ amountMinor }) => amountMinor)).toEqual([1250, 1500, 5000]);
+    expect(rejected).toEqual([{ line: 5, reason: saying(/ambiguous/) }]);
   });
+
+  test.each(['150.000,CLP', '1.234,EUR', '"1,250",KWD', '"-12,50",EUR', '"12,50",EUR', '2.000.000,JPY'])(
+    'of 1.250 KWD between commas is ambiguous beside %s',
+    async (other) => {
+      const { rejected } = await check(`${HEADER}\na,c,1.250,KWD\nb,c,${other}`);
+      expect(rejected[0]).toEqual({ line: 2, reason: saying(/could be 1250 or 1\.250 KWD/) });
+    },
+  );
 
   test("that is a JSON number has a decimal point, and says nothing of the file's text", async () => {
     const item = (amount, index) => `{"paymentId":${index},"customerId":1,"amount":${amount},"currency":"EUR"}`;
@@ -137,9 +143,45 @@ describe('an id', () => {
     ['windows-1250', 'Łukasz'],
     ['shift_jis', '山田太郎'],
     ['macroman', 'Müller'],
+    ...['Dvořák', 'Kučera', 'Němec', 'Kamiński', 'Dębski', 'Erdős', 'Kovačić'].map((name) => ['windows-1250', name]),
+    ...['Yılmaz', 'Doğan', 'Şahin'].map((name) => ['windows-1254', name]),
+    ...['Jānis', 'Kazlauskienė'].map((name) => ['windows-1257', name]),
+    ...['Jörg', 'García', 'Muñoz', 'José'].map((name) => ['macroman', name]),
+    ...['Müller', 'Straße'].map((name) => ['cp850', name]),
+    ['windows-1251', 'Ян'],
+    ['windows-1251', 'Д-17'],
   ])('of a customer in %s is rejected, not read as Western', async (encoding, name) => {
     const result = await check(iconv.encode(`${HEADER}\np,${name},1,EUR`, encoding));
     expect(result).toMatchObject({ payments: [], rejected: [{ reason: saying(/garbled/) }] });
+  });
+
+  test.each([
+    [
+      'windows-1252',
+      ['Jürgen Weiß', 'Ødegaard', 'Hélène', 'MUÑOZ', 'Conceição', 'Noël', 'Niccolò', 'O’Brien', 'Émile'],
+    ],
+    ['windows-1250', ['Beneš', 'Kovács', 'Žák', 'Wójcik']],
+    ['windows-1254', ['Öztürk', 'Çelik', 'Koç']],
+  ])('of a customer in %s is read where no other code page would make sense of it', async (encoding, names) => {
+    const text = [HEADER, ...names.map((name, index) => `p${index},${name},1,EUR`)].join('\n');
+    expect((await check(iconv.encode(text, encoding))).payments.map(({ customerId }) => customerId)).toEqual(names);
+  });
+
+  test('that a spreadsheet may have made a date of is rejected, unless it is marked as text', async () => {
+    const dates = ['12-Mar', 'Mar-12', '03. Dez', '03-déc', 'Jan 27', '3/12/2027', '03.12.27', '2027-03-12', '3月12日'];
+    for (const id of [...dates, '12/03/2027 00:00']) {
+      const { rejected } = await check(`${HEADER}\n${id},c,1,EUR\np,${id},1,EUR`);
+      expect(rejected).toEqual([2, 3].map((line) => ({ line, reason: saying(/looks like a date/) })));
+    }
+    for (const text of [
+      `${HEADER}\n'12-Mar,'Mar-12,1,EUR`,
+      `${HEADER}\n="12-Mar",="Mar-12",1,EUR`,
+      '{"paymentId":"12-Mar","customerId":"Mar-12","amount":1,"currency":"EUR"}',
+    ]) {
+      expect((await check(text)).payments).toMatchObject([{ paymentId: '12-Mar', customerId: 'Mar-12' }]);
+    }
+    const ids = ['3-12', '2027-03', '2027/001', '2027-03-12-1', '20270312', 'MAR-12', 'cus-12', '10-11-12', '1.2.27'];
+    expect((await check(file(...ids))).payments.map(({ paymentId }) => paymentId)).toEqual(ids);
   });
 
   test('is the same behind a guarding apostrophe, whatever it starts with', async () => {
@@ -152,6 +194,11 @@ describe('an id', () => {
     const result = await check(Buffer.concat([unicode, iconv.encode('d,Müller,1,EUR,für', 'windows-1252')]));
     expect(result.payments).toMatchObject([{ customerId: 'Müller', description: 'für' }]);
     expect(result.rejected).toEqual([2, 3, 4].map((line) => ({ line, reason: saying(/garbled/) })));
+  });
+
+  test('or a description that has lost a character in decoding is rejected', async () => {
+    const { rejected } = await check(`${HEADER},description\na,M\ufffdller,1,EUR,\nb,c,1,EUR,f\ufffdr`);
+    expect(rejected).toEqual([2, 3].map((line) => ({ line, reason: saying(/garbled/) })));
   });
 
   test('or a description with French punctuation is not taken for garbled', async () => {

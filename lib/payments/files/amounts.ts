@@ -1,5 +1,5 @@
 // Amounts stay strings of digits until they are whole minor units, so none passes through floating point.
-import { Fault, type NumberCell, shown, unguarded } from './cells.js';
+import { currencyOf, Fault, type NumberCell, type RawRow, shown, unguarded } from './cells.js';
 import { decimalsOf, looksLikeSign, signFits } from './currencies.js';
 import { LIMITS } from './limits.js';
 
@@ -10,7 +10,9 @@ export interface Convention {
   /** The decimal marks that its unambiguous amounts show. Reading an amount adds to this. */
   marks: Set<DecimalMark>;
   suggestsPoint: boolean;
-  /** Set when an amount's reading depended on `marks`. */
+  /** Set once an amount that was not read has looked as if its point groups, or its comma is decimal. */
+  hintsAtComma?: boolean;
+  /** Set when a row's reading depended on other rows. */
   consulted?: boolean;
 }
 
@@ -51,6 +53,15 @@ export function readAmount(cell: string | NumberCell, currency: string, conventi
   if (minor === 0) return new Fault(`The amount ${shown(text)} is not positive.`);
   if (read.proves) convention.marks.add(read.proves);
   return minor;
+}
+
+/** An amount that is rejected or undecided proves no mark, but can speak against assuming one. */
+export function noteUnread(row: RawRow, convention: Convention): void {
+  const { amount } = row;
+  if (typeof amount !== 'string' || amount.length > LIMITS.amountLength || convention.hintsAtComma) return;
+  const unlikely =
+    decimalsOf(currencyOf(row)) === 3 ? /,\d+\D*$|\.\d{3}\./ : /,\d\d?\D*$|^\D*[1-9]\d{0,2}(?:\.\d{3})+\D*$/;
+  convention.hintsAtComma = unlikely.test(amount);
 }
 
 function fromNumber({ digits, format }: NumberCell, currency: string): Decimal | Fault {
@@ -125,14 +136,19 @@ function settle(start: string, mark: DecimalMark, end: string, currency: string,
   const asDecimal = { whole: start, fraction: end };
   const asGrouped = { whole: start + end, fraction: '' };
   file.consulted = true;
-  if (file.marks.size === 1) return file.marks.has(mark) ? asDecimal : asGrouped;
+  // Here the format and the currency speak for a decimal point, and a mistake is one of a thousand times.
+  const likelyDecimal = mark === '.' && decimalsOf(currency) === 3 && file.suggestsPoint;
+  if (file.marks.size === 1) {
+    if (file.marks.has(mark)) return asDecimal;
+    if (!likelyDecimal) return asGrouped;
+  }
   // Yen never show a decimal mark and dinars always look grouped, so whole files of them would settle nothing.
   // Where the format and the currency's own decimals agree on a reading, that is taken.
   if (file.marks.size === 0 && file.suggestsPoint) {
-    if (mark === '.' && decimalsOf(currency) === 3) return asDecimal;
+    if (likelyDecimal && !file.hintsAtComma) return asDecimal;
     if (mark === ',' && decimalsOf(currency) === 0) return asGrouped;
   }
-  const why = file.marks.size === 0 ? 'no other amount shows' : 'the other amounts disagree on';
+  const why = file.marks.size > 1 ? 'the other amounts disagree on' : 'no other amount settles';
   return new Fault(
     `is ambiguous: it could be ${start}${end} or ${start}.${end} ${currency}, and ${why} the decimal mark. ` +
       'Write it without grouping, and with other than three decimals',

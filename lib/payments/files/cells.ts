@@ -24,8 +24,28 @@ export interface RawRow extends Partial<Record<Field, Cell | undefined>> {
   item?: number;
   /** The currency that the amount's column name gives, as in `Amount (EUR)`. */
   unit?: string | undefined;
+  /** The amount and the next cell, if they may be one amount that was split at its comma. */
+  split?: string | undefined;
   /** Why the row is rejected, whatever its cells hold. */
   fault?: string | undefined;
+}
+
+export interface Line {
+  line: number;
+  cells: (Cell | undefined)[];
+  /** As written, where it matters which cells had quotes. */
+  raw?: string | undefined;
+}
+
+export interface Header {
+  line: number;
+  /** With any unnamed columns at the end. */
+  width: number;
+  /** Empty for a column that has none. */
+  names: string[];
+  positions: [Field, number][];
+  at: Partial<Record<Field, number>>;
+  unit: string | undefined;
 }
 
 /** A file that has been recognised. */
@@ -35,6 +55,8 @@ export interface Sheet {
   unicode: boolean;
   /** The format itself suggests a decimal point: JSON, or cells separated by commas. */
   suggestsPoint: boolean;
+  /** Only in delimited text, whose cells have no types. It is final once all rows are read. */
+  delimited?: { readonly rulesOutSplits: boolean };
 }
 
 /** Why a value is not accepted. Returned, not thrown, since a file may hold a million of them. */
@@ -62,6 +84,11 @@ export function unguarded(text: string): string {
   const trimmed = text.slice(0, end).trim();
   return (FORMULA_GUARD.exec(trimmed)?.[1]?.replaceAll('""', '"') ?? trimmed.replace(APOSTROPHE_GUARD, '')).trim();
 }
+
+export const textOf = (cell: Cell | undefined): string => (typeof cell === 'string' ? unguarded(cell) : '');
+
+/** A row's currency code, before it is checked. */
+export const currencyOf = ({ currency, unit = '' }: RawRow): string => textOf(currency).toUpperCase() || unit;
 
 export const isEmpty = (cell: Cell | undefined): boolean =>
   cell === undefined || (typeof cell === 'string' && unguarded(cell) === '');

@@ -2,11 +2,12 @@ import { finished } from 'node:stream/promises';
 import { type Options, Parser } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { FileUnreadable } from '../../intake/index.js';
-import { isEmpty, type RawRow, type Sheet } from './cells.js';
+import { type Header, isEmpty, type Line, type RawRow, type Sheet } from './cells.js';
 import type { Columns } from './columns.js';
 import { checkRowCount } from './count.js';
 import { LIMITS } from './limits.js';
-import { asHeader, type Header, LINE_END, LINE_ENDS, type Line, noHeader, Table } from './table.js';
+import { canHideSplit } from './split-amounts.js';
+import { asHeader, LINE_END, LINE_ENDS, noHeader, Table } from './table.js';
 import { rowLengthGuard, type Text } from './text.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -37,19 +38,21 @@ class LineParser extends Parser {
   constructor(
     delimiter: string,
     private readonly firstLine: number,
+    raw: boolean,
   ) {
     // An empty line would be a record of another width, for each of which the parser slowly builds an error.
-    super({ ...dialect(delimiter), skip_empty_lines: true });
+    super({ ...dialect(delimiter), skip_empty_lines: true, raw });
   }
 
   get nextLine(): number {
     return this.firstLine + this.filledLines + this.info.empty_lines;
   }
 
-  override push(record: string[] | null): boolean {
-    if (!record) return super.push(null);
+  override push(parsed: string[] | { record: string[]; raw: string } | null): boolean {
+    if (!parsed) return super.push(null);
+    const { record, raw } = Array.isArray(parsed) ? { record: parsed, raw: undefined } : parsed;
     const cells = record.map(unquoted);
-    this.lines.push({ line: this.nextLine, cells });
+    this.lines.push({ line: this.nextLine, cells, raw });
     this.filledLines += linesIn(cells);
     return true;
   }
@@ -60,8 +63,9 @@ export async function* readRecords(
   chunks: AsyncIterable<string> | Iterable<string>,
   delimiter: string,
   firstLine = 1,
+  raw = false,
 ): AsyncIterable<Line[]> {
-  const parser = new LineParser(delimiter, firstLine);
+  const parser = new LineParser(delimiter, firstLine, raw);
   const failure = finished(parser.resume()).catch((error: Error & { code?: string }) => error);
   const guard = rowLengthGuard();
   for await (const chunk of chunks) {
@@ -129,13 +133,14 @@ async function* skipping(length: number, chunks: AsyncIterable<string>): AsyncIt
 
 export function delimitedSheet(text: Text, columns: Columns): Sheet {
   const { delimiter, header, above, offset, firstLine } = findLayout(text.head, columns);
+  const table = new Table(header, columns, delimiter);
+  const raw = delimiter === ',' && canHideSplit(header);
   async function* rows(): AsyncIterable<RawRow[]> {
-    const table = new Table(header, columns, delimiter);
     yield table.above(above);
     // Parsing starts below the header, so a quote in a title cannot open a cell.
-    for await (const lines of readRecords(skipping(offset, text.chunks()), delimiter, firstLine)) {
+    for await (const lines of readRecords(skipping(offset, text.chunks()), delimiter, firstLine, raw)) {
       yield table.below(lines);
     }
   }
-  return { rows: rows(), unicode: text.unicode, suggestsPoint: delimiter === ',' };
+  return { rows: rows(), unicode: text.unicode, suggestsPoint: delimiter === ',', delimited: table.splits };
 }

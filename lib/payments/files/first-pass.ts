@@ -2,6 +2,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { FileUnreadable } from '../../intake/index.js';
 import type { Payment } from '../payment.js';
+import { noteUnread } from './amounts.js';
 import { Fault, type RawRow, type Sheet } from './cells.js';
 import { checkRowCount } from './count.js';
 import { readId } from './ids.js';
@@ -30,6 +31,7 @@ function entryOf(row: RawRow, context: Context): Entry {
   context.consulted = false;
   const payment = toPayment(row, context);
   if (payment instanceof Fault || context.consulted) {
+    noteUnread(row, context);
     const id = readId('paymentId', row.paymentId, context.unicode);
     const place: Place = [line, item, id instanceof Fault ? '' : id];
     return context.consulted ? [...place, row] : [...place, (payment as Fault).reason];
@@ -57,7 +59,8 @@ export async function firstPass(
   onId: (id: string) => void,
   signal: AbortSignal | undefined,
 ): Promise<() => Iterable<CheckedRow[]>> {
-  const context: Context = { unicode: sheet.unicode, suggestsPoint: sheet.suggestsPoint, marks: new Set() };
+  const { unicode, suggestsPoint, delimited } = sheet;
+  const context: Context = { unicode, suggestsPoint, delimited, marks: new Set() };
   const packs: Uint8Array[] = [];
   let entries: Entry[] = [];
   let [count, bytes] = [0, 0];

@@ -18,8 +18,6 @@ const GUARDED = /^'([^\s']+)'?$/;
 const TAIL = '[\\u0080-\\u00bf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]';
 /** What UTF-8 looks like once it has been read as a legacy encoding, such as `Ã¼` for `ü`. */
 export const GARBLED = new RegExp(`\\ufffd|[Â-Å]${TAIL}|(?:[Æ-ß]${TAIL}){2}|[à-ð](?![\\u00a0…])${TAIL}{2}|â€`);
-/** No Western name is spelled so, but Cyrillic, Polish or Japanese text is when read as Western: `Èâàí`, `£ukasz`, `MŸller`. */
-const NOT_WESTERN = /[^ -~]{3}|[£¥³¹¿¯]\p{L}|\p{L}[£¥³¹¿¯]|\p{L}[ŠŽŸ]\p{Ll}|\p{Ll}[ŠŽŸ]/u;
 
 /** An id as text, in the one form under which it is stored. */
 export function readId(field: keyof typeof NAMES, cell: Cell | undefined, unicode: boolean): string | Fault {
@@ -35,7 +33,7 @@ export function readId(field: keyof typeof NAMES, cell: Cell | undefined, unicod
     if (field === 'paymentId' && !unicode) {
       return refuse('is not ASCII, and the file is not Unicode, so it could be misread. Save the file as UTF-8');
     }
-    if (GARBLED.test(id) || !id.isWellFormed() || (!unicode && NOT_WESTERN.test(id))) {
+    if (GARBLED.test(id) || !id.isWellFormed()) {
       return refuse('holds garbled characters. Export it again as UTF-8');
     }
     // Two spellings of one payment id would be paid twice, so full-width letters and the like are folded too.

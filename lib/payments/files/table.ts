@@ -1,28 +1,14 @@
 // Rows of cells under a header, as delimited text and spreadsheets both have them.
 import { FileUnreadable } from '../../intake/index.js';
-import { type Cell, type Field, isEmpty, type RawRow, REQUIRED_FIELDS, shown, unguarded } from './cells.js';
+import { type Cell, currencyOf, type Header, isEmpty, type Line, type RawRow, shown, textOf } from './cells.js';
 import type { Columns } from './columns.js';
 import { isCurrency } from './currencies.js';
 import { LIMITS } from './limits.js';
+import { isAnchored, plainSplit, Splits, splitReason } from './split-amounts.js';
 
 // The first is what a program writes on Windows when it adds its own carriage return.
 export const LINE_ENDS = ['\r\r\n', '\r\n', '\n', '\r'];
 export const LINE_END = new RegExp(LINE_ENDS.join('|'), 'g');
-
-export interface Line {
-  line: number;
-  cells: (Cell | undefined)[];
-}
-
-export interface Header {
-  line: number;
-  /** With any unnamed columns at the end. */
-  width: number;
-  named: boolean[];
-  positions: [Field, number][];
-  at: Partial<Record<Field, number>>;
-  unit: string | undefined;
-}
 
 /** The header that these cells are, if they name every required field. */
 export function asHeader({ line, cells }: Line, columns: Columns): Header | undefined {
@@ -30,9 +16,9 @@ export function asHeader({ line, cells }: Line, columns: Columns): Header | unde
   if (columns.missing(matches).length > 0) return undefined;
   // `Amount (USD)` beside `Amount` is a conversion, and not the amount.
   const hasPlainAmount = matches.some(({ fields, unit }) => fields.includes('amount') && !unit);
-  const header: Header = { line, width: cells.length, named: [], positions: [], at: {}, unit: undefined };
+  const header: Header = { line, width: cells.length, names: [], positions: [], at: {}, unit: undefined };
   for (const [index, { fields, unit }] of matches.entries()) {
-    header.named.push(!isEmpty(cells[index]));
+    header.names.push(typeof cells[index] === 'object' ? '#' : textOf(cells[index]));
     if (unit && hasPlainAmount) continue;
     header.unit ??= unit;
     for (const field of fields) {
@@ -65,15 +51,14 @@ export function noHeader(candidates: readonly Line[], columns: Columns): FileUnr
   );
 }
 
-const textOf = (cell: Cell | undefined): string => (typeof cell === 'string' ? unguarded(cell) : '');
 const hasDigit = (cell: Cell | undefined): boolean => typeof cell === 'object' || /\d/.test(cell ?? '');
 
 /** In a row of units under the header, these would make every amount wrong. */
 const OTHER_UNIT = /^\W*(?:in )?(?:cents?|ct|pence|minor|thousands?|millions?|k ?(?:\p{Sc}|EUR|USD)|TEUR)(?!\p{L})/iu;
 
-const AMOUNT_WITH_COMMA = /^\D*(?:[\d.]+,\d\d?|\d{1,3},\d{3}(?:\.\d\d?)?)$/;
-
 export class Table {
+  readonly splits = new Splits();
+
   constructor(
     private header: Header,
     private readonly columns: Columns,
@@ -86,7 +71,7 @@ export class Table {
     return lines
       .map((line) => this.pick(line))
       .filter((row) => hasDigit(row.amount) && !isEmpty(row.paymentId) && !isEmpty(row.customerId))
-      .filter((row) => isCurrency(textOf(row.currency).toUpperCase() || (row.unit ?? '')))
+      .filter((row) => isCurrency(currencyOf(row)))
       .map((row) => ({ ...row, fault: `The row stands above the header, which is on line ${this.header.line}.` }));
   }
 
@@ -105,42 +90,36 @@ export class Table {
       }
       const header = asHeader(line, this.columns);
       if (header) {
+        if (header.names.join() !== this.header.names.join()) this.splits.distrust();
         this.header = header;
         return undefined;
       }
     }
     if (this.delimiter) row.fault = this.misfit(line.cells as string[], this.delimiter);
+    if (this.delimiter === ',') row.split = this.splits.inspect(line, row, this.header);
     return row;
   }
 
   private pick({ line, cells }: Line): RawRow {
-    const row: RawRow = { line, unit: this.header.unit, fault: undefined, ...this.columns.fixed };
+    const row: RawRow = { line, unit: this.header.unit, fault: undefined, split: undefined, ...this.columns.fixed };
     for (const [field, index] of this.header.positions) row[field] = cells[index];
     return row;
   }
 
   /** Whether a stray or missing delimiter or quote may have moved a value into another column. */
   private misfit(cells: string[], delimiter: string): string | undefined {
-    const { width, named, at } = this.header;
+    const { width, names } = this.header;
     const wrongCount = (): string =>
       `The row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ${width}.` +
       (cells.some(spansLines) ? ` It runs on through the next ${linesAfterFirst(cells)}. Is a quote left open?` : '') +
       (cells.length > width ? ` A value that holds ${shown(delimiter)} must be in quotes.` : '');
-    // A currency code in its place shows that the cells before it are in theirs.
-    const anchored = (): boolean => REQUIRED_FIELDS.every((field) => (at[field] ?? 0) <= (at.currency ?? -1));
 
     if (cells.length > width && !cells.slice(width).every(isEmpty)) return wrongCount();
-    if (cells.length < width && named.includes(true, cells.length) && !anchored()) return wrongCount();
+    if (cells.length < width && names.slice(cells.length).some(Boolean) && !isAnchored(this.header))
+      return wrongCount();
 
-    const next = (at.amount as number) + 1;
-    const idFollows = (next === at.paymentId || next === at.customerId) && anchored();
-    if (delimiter === ',' && !idFollows && (cells.length > width || !named[next] || next === at.description)) {
-      const joined = `${cells[next - 1]},${cells[next]}`.slice(0, LIMITS.amountLength);
-      const looksSplit = cells.length > width || !named[next] ? /^\D*[\d.]+,\d/ : AMOUNT_WITH_COMMA;
-      if (looksSplit.test(joined) && !/\.\d\d?,/.test(joined)) {
-        return `The amount may be ${shown(joined)}, split at its comma. Put it in quotes, or write its decimals.`;
-      }
-    }
+    const split = delimiter === ',' && plainSplit(cells, this.header);
+    if (split) return splitReason(split);
     if (!cells.some((cell, index) => holdsRows(cell, index, this.header, delimiter))) return undefined;
     return `A quote is left open, so this row runs on through the next ${linesAfterFirst(cells)}.`;
   }

@@ -1,9 +1,9 @@
 import type { FileHandle } from 'node:fs/promises';
 import { FileUnreadable } from '../../intake/index.js';
-import { type Cell, isEmpty, type RawRow, type Sheet, shown } from './cells.js';
+import { type Cell, type Header, isEmpty, type Line, type RawRow, type Sheet, shown } from './cells.js';
 import type { Columns } from './columns.js';
 import { LIMITS } from './limits.js';
-import { asHeader, type Header, type Line, noHeader, Table } from './table.js';
+import { asHeader, noHeader, Table } from './table.js';
 import { damaged, openParts, type Parts, type XmlListener } from './xlsx-parts.js';
 import { readWorkbook, TextCollector, type Workbook } from './xlsx-workbook.js';
 
