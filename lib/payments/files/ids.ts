@@ -3,6 +3,8 @@ import { LIMITS } from './limits.js';
 
 const NAMES = { paymentId: 'payment id', customerId: 'customer id' } as const;
 
+/** Most ids, which none of the rules below could change or reject. */
+const ORDINARY = /^(?:[A-Za-z][\w-]*\d|\d+)$/;
 const ASCII = /^[ -~]*$/;
 /** Soft hyphens, zero-width spaces and direction marks, which come along when an id is pasted. */
 const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g;
@@ -25,6 +27,7 @@ export function readId(field: keyof typeof NAMES, cell: Cell | undefined, unicod
   if (typeof cell === 'object') {
     return 'unusable' in cell ? new Fault(`The ${name} is ${cell.unusable}.`) : fromNumber(name, cell);
   }
+  if (cell && cell.length <= LIMITS.idLength && ORDINARY.test(cell)) return cell;
   const guarded = GUARDED.exec(cell?.trim() ?? '')?.[1];
   let id = unguarded(guarded && (field === 'paymentId' || /\d/.test(guarded)) ? guarded : (cell ?? ''));
   const refuse = (reason: string): Fault => new Fault(`The ${name} ${shown(id)} ${reason}.`);

@@ -1,21 +1,18 @@
-import { type ParsedTokenInfo, Tokenizer, TokenParser, TokenType } from '@streamparser/json';
+import { type ParsedTokenInfo, TokenParser, TokenType } from '@streamparser/json';
 import type { Cell, RawRow } from './cells.js';
 import type { Columns, Match } from './columns.js';
+import { ExactTokenizer } from './json-tokenizer.js';
 import { LIMITS } from './limits.js';
 
 /** The members under which an object may hold the list of payments. */
 const LIST_NAMES = ['payments', 'data', 'records', 'rows', 'results', 'transactions'];
 const NO_LIST = `The object holds no payment. A list of them must stand directly under one of: ${LIST_NAMES.join(', ')}.`;
 
+/** The syntax check sets and deletes each member, which is far quicker if all have one name. */
+const ANY_STRING: ParsedTokenInfo = { token: TokenType.STRING, value: '', offset: 0 } as ParsedTokenInfo;
+
 /** The text is not JSON, or is past a limit. The message completes a sentence about it. */
 export class JsonFault extends Error {}
-
-/** Keeps a number's digits, which a float would round. */
-class ExactTokenizer extends Tokenizer {
-  protected override parseNumber(digits: string): number {
-    return digits as unknown as number;
-  }
-}
 
 interface Frame {
   isArray: boolean;
@@ -44,7 +41,7 @@ export class JsonItems {
 
   constructor(private readonly columns: Columns) {
     this.tokenizer.onToken = (token): void => {
-      this.grammar.write(token);
+      this.grammar.write(token.token === TokenType.STRING ? ANY_STRING : token);
       this.onToken(token);
     };
   }

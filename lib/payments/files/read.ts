@@ -72,8 +72,8 @@ function judge({ line, item, id, payment }: CheckedRow, ids: SharedIds): Row<Pay
     reason: item ? `Item ${item}: ${reason}` : reason,
     ...(id && { key: id }),
   });
+  const verdict = id ? ids.verdict() : 'first';
   if (payment instanceof Fault) return reject(payment.reason);
-  const verdict = ids.verdict(payment.paymentId);
   if (verdict === 'first') return { line, input: payment };
   if (verdict === 'repeat') return { line, repeats: true };
   const where = verdict[0] === verdict[1] ? `line ${verdict[0]}` : `lines ${verdict.join(' and ')}`;

@@ -133,7 +133,7 @@ function xmlParser(listener: XmlListener, onClosed: (depth: number) => void): Pa
     listener.close?.(withoutPrefix(name));
     onClosed(depth--);
   });
-  parser.on('text', (text) => listener.text?.(decodeText(text)));
+  parser.on('text', (text) => listener.text?.(text.includes('&') ? decodeText(text) : text));
   parser.on('cdata', (text) => listener.text?.(text));
   parser.on('error', () => {
     throw damaged('its XML is malformed');

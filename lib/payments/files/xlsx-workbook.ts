@@ -3,18 +3,21 @@ import { posix } from 'node:path';
 import { decode } from 'saxen';
 import { FileUnreadable } from '../../intake/index.js';
 import { LIMITS } from './limits.js';
+import { TextList } from './text-list.js';
 import type { Parts, XmlListener } from './xlsx-parts.js';
 
 export interface Workbook {
   /** The sheets that are not hidden. */
   sheets: { name: string; path: string }[];
-  sharedText: string[];
+  sharedText: TextList;
   /** The number format of each cell style; `undefined` where a number is shown as it is. */
   formats: (string | undefined)[];
 }
 
 /** Excel's own limit. */
 const MAX_FORMAT_LENGTH = 255;
+
+export const MAX_SHARED_LENGTH = 2 * LIMITS.descriptionLength;
 
 type Attributes = Record<string, string>;
 
@@ -98,8 +101,8 @@ export class TextCollector {
   }
 }
 
-async function readSharedText(parts: Parts, path: string | undefined): Promise<string[]> {
-  const texts: string[] = [];
+async function readSharedText(parts: Parts, path: string | undefined): Promise<TextList> {
+  const texts = new TextList();
   if (!path || !parts.has(path)) return texts;
   const collector = new TextCollector();
   const listener: XmlListener = {
@@ -107,7 +110,8 @@ async function readSharedText(parts: Parts, path: string | undefined): Promise<s
     text: (text) => collector.text(text),
     close(name) {
       collector.close(name);
-      if (name === 'si') texts.push(collector.take());
+      // Any number of cells can share one text, so its length must not cost each of them.
+      if (name === 'si') texts.push(collector.take().slice(0, MAX_SHARED_LENGTH + 1));
     },
   };
   await readAll(parts, path, LIMITS.sharedTextBytes, listener, 2);

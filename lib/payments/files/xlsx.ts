@@ -5,12 +5,11 @@ import type { Columns } from './columns.js';
 import { LIMITS } from './limits.js';
 import { asHeader, noHeader, Table } from './table.js';
 import { damaged, openParts, type Parts, type XmlListener } from './xlsx-parts.js';
-import { readWorkbook, TextCollector, type Workbook } from './xlsx-workbook.js';
+import { MAX_SHARED_LENGTH, readWorkbook, TextCollector, type Workbook } from './xlsx-workbook.js';
 
 const MAX_COLUMNS = 16_384;
 /** A spreadsheet keeps this many digits of a number. Any more in its file are the noise of binary fractions. */
 const SIGNIFICANT_DIGITS = 15;
-const MAX_SHARED_LENGTH = 2 * LIMITS.descriptionLength;
 const ROW_DEPTH = 3;
 
 /** The decimal number that a spreadsheet holds, such as 19.99 for 19.989999999999998. */
@@ -22,20 +21,25 @@ function numberCell(stored: string, format: string | undefined): Cell {
 
   const [, minus, whole, fraction = '', exponent = '0'] = /^(-?)(\d+)(?:\.(\d*))?(?:e([+-]?\d+))?$/i.exec(stored) ?? [];
   if (whole === undefined || stored.length > LIMITS.amountLength) return { unusable: 'not a number' };
-  let units = BigInt(whole + fraction);
+  let units = (whole + fraction).replace(/^0+(?=\d)/, '');
   let decimals = fraction.length - Number(exponent);
-  const excess = String(units).length - SIGNIFICANT_DIGITS;
+  const excess = units.length - SIGNIFICANT_DIGITS;
   if (excess > decimals) {
     return { unusable: `a number of over ${SIGNIFICANT_DIGITS} digits, which a spreadsheet rounds. Enter it as text` };
   }
   if (excess > 0) {
-    units = (units + 5n * 10n ** BigInt(excess - 1)) / 10n ** BigInt(excess);
+    // A whole number of 15 digits is exact.
+    const roundsUp = units.charAt(SIGNIFICANT_DIGITS) >= '5';
+    units = units.slice(0, SIGNIFICANT_DIGITS);
+    if (roundsUp) units = String(Number(units) + 1);
     decimals -= excess;
   }
   if (decimals > LIMITS.amountLength) return { unusable: 'too small a number' };
-  const padded = (String(units) + '0'.repeat(Math.max(0, -decimals))).padStart(decimals + 1, '0');
+  const padded = (units + '0'.repeat(Math.max(0, -decimals))).padStart(decimals + 1, '0');
   const point = padded.length - Math.max(0, decimals);
-  const digits = `${minus}${padded.slice(0, point)}.${padded.slice(point)}`.replace(/\.?0*$/, '');
+  let end = padded.length;
+  while (end > point && padded[end - 1] === '0') end--;
+  const digits = minus + padded.slice(0, point) + (end > point ? `.${padded.slice(point, end)}` : '');
   return format ? { digits, format } : { digits };
 }
 
@@ -43,9 +47,8 @@ function cellOf({ t: type, s: style }: Record<string, string>, value: string, wo
   if (value === '') return '';
   switch (type) {
     case 's': {
-      const text = workbook.sharedText[Number(value)];
+      const text = workbook.sharedText.at(Number(value));
       if (text === undefined) throw damaged('a cell refers to text that is missing');
-      // Any number of cells can share one text, so its length must not cost each of them.
       return text.length > MAX_SHARED_LENGTH ? { unusable: 'too long' } : text;
     }
     case 'str':
