@@ -50,6 +50,14 @@ test.each<[string, string | Uint8Array]>([
   ['indented JSON in UTF-16', iconv.encode(JSON.stringify(JSON.parse(`[${ITEMS}]`), null, 2), 'utf16')],
   ['a list inside an object', `{"amount":12530.70,"meta":{"data":[{"paymentId":"x"}]},"payments":[${ITEMS}]}`],
   ['a list that starts on the first line', `{"payments":[${ITEMS.join(',\n').replace('{', '{"tags":[],')}]}`],
+  ['a list under items', `{"total":2,"Items":[${ITEMS}],"amount":12530.70}`],
+  ['a list deeper in an envelope', `{"data":{"next":null,"payments":[${ITEMS}]}}`],
+  ['a page on each line', ITEMS.map((item) => `{"items":[${item}]}`).join('\n')],
+  ['other items beside the list', `{"items":[${ITEMS[0].replace('007', 'x')}],"payments":[${ITEMS}]}`],
+  [
+    'payments with items of their own',
+    ITEMS.map((item) => item.replace('{', '{"items":[{"paymentId":1},2],')).join('\n'),
+  ],
   ['JSON Lines', `${ITEMS.join('\r\n\r\n')}`],
   ['indented objects, one after another', ITEMS.map((item) => JSON.stringify(JSON.parse(item), null, 1)).join('\n')],
   [
@@ -161,11 +169,23 @@ test.each([
   expect(await check(lines.join('\n'))).toMatchObject({ payments: PAYMENTS, rejected });
 });
 
-test.each([`{"items":[${ITEMS}]}`, `{"data":{"payments":[${ITEMS}]}}`])(
+test.each([`{"refunds":[${ITEMS}]}`, `{"failed":{"payments":[${ITEMS}]}}`])(
   '%#: a list in an unknown place is rejected with where it belongs',
-  async (text) =>
-    expect((await check(text)).rejected).toEqual([{ line: 1, reason: saying(/directly under.*payments/) }]),
+  async (text) => expect((await check(text)).rejected).toEqual([{ line: 1, reason: saying(/under one of: payments/) }]),
 );
+
+test('a long list under items is read, unless payments stand elsewhere too', async () => {
+  const items = Array.from({ length: 30_000 }, (_, index) => ITEMS[1].replace('b-2', `p-${index}`));
+  expect(idsOf(await check(`{"items":[${items}]}`))).toEqual(items.map((_, index) => `p-${index}`));
+  expect((await check(`{"items":[${items}],"payments":[${ITEMS}]}`)).error).toMatch(/payments in several places/);
+});
+
+test('a character that a chunk of UTF-16 cuts in JSON is read whole', async () => {
+  const description = '𠮷'.repeat(999);
+  const items = Array.from({ length: 80 }, (_, paymentId) => ({ ...JSON.parse(ITEMS[1]), paymentId, description }));
+  const { payments } = await check(iconv.encode(JSON.stringify(items), 'utf16be', { addBOM: true }));
+  expect(payments.map((payment) => payment.description)).toEqual(Array(80).fill(description));
+});
 
 test('an object that gives a field twice is rejected', async () => {
   const { rejected } = await check(ITEMS[0].replace('{', '{"Amount":900,'));

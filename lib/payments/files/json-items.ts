@@ -6,7 +6,11 @@ import { LIMITS } from './limits.js';
 
 /** The members under which an object may hold the list of payments. */
 const LIST_NAMES = ['payments', 'data', 'records', 'rows', 'results', 'transactions'];
-const NO_LIST = `The object holds no payment. A list of them must stand directly under one of: ${LIST_NAMES.join(', ')}.`;
+/** These can also be parts of one payment, so a list under them counts only if the object holds nothing else. */
+const ENVELOPE_NAMES = [...LIST_NAMES, 'items', 'value', 'entries', 'list', 'content', 'result', 'response', 'body'];
+/** Rows are held back for a little less text than a row may take. */
+const MAX_HELD_LENGTH = 0.9 * LIMITS.rowLength;
+const NO_LIST = `The object holds no payment. A list of them must stand under one of: ${ENVELOPE_NAMES.join(', ')}.`;
 
 /** The syntax check sets and deletes each member, which is far quicker if all have one name. */
 const ANY_STRING: ParsedTokenInfo = { token: TokenType.STRING, value: '', offset: 0 } as ParsedTokenInfo;
@@ -25,6 +29,8 @@ interface Frame {
   holdsList?: boolean;
   /** It has a list or an object that is not read. */
   holdsOther?: boolean;
+  /** Only names of an envelope lead here, from an object that is no payment so far. */
+  inEnvelope?: boolean;
 }
 
 /** Picks the payments out of JSON text as it arrives, and keeps nothing else of it. */
@@ -34,6 +40,10 @@ export class JsonItems {
   /** Whether a list of payments was met. */
   sawList = false;
   private rows: RawRow[] = [];
+  /** The rows of an envelope, until it is clear that they are the payments. */
+  private held: RawRow[] = [];
+  private sinceRow = 0;
+  private released = false;
   private readonly frames: Frame[] = [];
   private readonly tokenizer = new ExactTokenizer();
   /** With no paths it only checks the syntax, and keeps no values. */
@@ -47,6 +57,7 @@ export class JsonItems {
   }
 
   write(text: string): void {
+    this.sinceRow += text.length;
     try {
       this.tokenizer.write(text);
     } catch (error) {
@@ -68,9 +79,33 @@ export class JsonItems {
 
   /** The rows completed since the last call. */
   take(): RawRow[] {
+    if (this.released || this.sinceRow > MAX_HELD_LENGTH) this.release();
     const { rows } = this;
     this.rows = [];
+    if (rows.length > 0) this.sinceRow = 0;
     return rows;
+  }
+
+  private release(): void {
+    this.released ||= this.held.some(({ paymentId }) => paymentId !== undefined);
+    if (this.released) this.rows = this.rows.concat(this.held);
+    this.held = [];
+  }
+
+  private closeOutermost(frame: Frame, row: RawRow): void {
+    const holdsNothing = !frame.holdsList && row.paymentId === undefined;
+    if (holdsNothing) this.release();
+    if (this.released) {
+      if (!holdsNothing) throw new JsonFault('ends an object with payments in several places. Keep one list');
+      frame.holdsList = this.sawList = true;
+    }
+    if (frame.holdsOther && row.paymentId === undefined && row.amount === undefined) row.fault = NO_LIST;
+    if (this.held.length > 0) this.held = [];
+    this.released = false;
+  }
+
+  private add(row: RawRow, list: Frame | undefined): void {
+    (list?.inEnvelope ? this.held : this.rows).push(row);
   }
 
   private onToken({ token, value }: ParsedTokenInfo): void {
@@ -83,11 +118,10 @@ export class JsonItems {
       case TokenType.RIGHT_BRACE:
       case TokenType.RIGHT_BRACKET:
         this.frames.pop();
-        if (frame?.row && frame.holdsOther && this.frames.length === 0) {
-          if (frame.row.paymentId === undefined && frame.row.amount === undefined) frame.row.fault = NO_LIST;
-        }
+        if (!frame?.row) break;
+        if (this.frames.length === 0) this.closeOutermost(frame, frame.row);
         // Beside a list, an amount or a currency is a summary. With an id it is a payment too, and is not passed over.
-        if (frame?.row && (!frame.holdsList || frame.row.paymentId !== undefined)) this.rows.push(frame.row);
+        if (!frame.holdsList || frame.row.paymentId !== undefined) this.add(frame.row, this.frames.at(-1));
         break;
       case TokenType.STRING:
         if (frame && !frame.isArray && frame.key === undefined) frame.key = value as string;
@@ -112,19 +146,23 @@ export class JsonItems {
     const frame: Frame = { isArray };
     if (!isArray && (!parent || parent.items !== undefined)) {
       frame.row = this.newRow(parent);
-    } else if (isArray && (!parent || (this.frames.length === 1 && this.namesList(parent)))) {
+    } else if (isArray && (!parent || (this.frames.length === 1 && this.leadsOn(parent, LIST_NAMES)))) {
       frame.items = 0;
       this.sawList = true;
       if (parent) Object.assign(parent, { holdsList: true, key: undefined });
     } else {
+      if (parent && (this.frames.length === 1 || parent.inEnvelope) && this.leadsOn(parent, ENVELOPE_NAMES)) {
+        frame.inEnvelope = true;
+        if (isArray) frame.items = 0;
+      }
       this.place({ unusable: isArray ? 'a list' : 'an object' }, parent);
       if (parent) parent.holdsOther = true;
     }
     this.frames.push(frame);
   }
 
-  private namesList({ key, row }: Frame): boolean {
-    return row?.paymentId === undefined && LIST_NAMES.includes(key?.toLowerCase() ?? '');
+  private leadsOn({ key, row }: Frame, names: string[]): boolean {
+    return row?.paymentId === undefined && names.includes(key?.toLowerCase() ?? '');
   }
 
   private newRow(list: Frame | undefined): RawRow {
@@ -135,7 +173,7 @@ export class JsonItems {
 
   private place(cell: Cell, frame: Frame | undefined): void {
     if (!frame || frame.items !== undefined) {
-      this.rows.push({ ...this.newRow(frame), fault: 'A payment must be a JSON object.' });
+      this.add({ ...this.newRow(frame), fault: 'A payment must be a JSON object.' }, frame);
       return;
     }
     if (frame.row) assign(frame.row, this.columns.match(frame.key), cell);
