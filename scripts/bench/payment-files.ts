@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { ZipFile } from 'yazl';
 
-export const FORMATS = ['csv', 'csv-german', 'csv-repeated', 'jsonl', 'json', 'xlsx'] as const;
+export const FORMATS = ['csv', 'csv-german', 'csv-repeated', 'csv-ragged', 'jsonl', 'json', 'xlsx'] as const;
 export type Format = (typeof FORMATS)[number];
 
 export const paymentIdOf = (row: number): string => `pay-${String(row).padStart(8, '0')}`;
@@ -119,6 +119,8 @@ export function paymentsStream(format: Format, rows: number): NodeJS.ReadableStr
       return Readable.from(text(header, rows, csvLine));
     case 'csv-repeated':
       return Readable.from(text(header, rows, (row) => csvLine(row >> 1)));
+    case 'csv-ragged':
+      return Readable.from(text(header, rows, (row) => (row % 2 ? `${cellsOf(row).slice(0, 4)}\n` : csvLine(row))));
     case 'csv-german':
       return Readable.from(text(`Zahlungen\r\n${HEADER.join(';')}\r\n`, rows, germanLine)).map((chunk) =>
         Buffer.from(chunk, 'latin1'),

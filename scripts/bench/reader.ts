@@ -1,4 +1,4 @@
-// Times the payments reader. Alone: node dist/scripts/bench/reader.js [--rows 100000,1000000] [--formats csv,xlsx] [--json]
+// Times the payments reader. Alone: node dist/scripts/bench/reader.js [--rows 100,100000,1000000] [--formats csv,xlsx] [--json]
 import { execFile } from 'node:child_process';
 import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -56,8 +56,8 @@ async function measure(path: string, format: Format, rows: number): Promise<Read
     format,
     rows,
     fileMegabytes: rounded((await stat(path)).size / 2 ** 20, 1),
-    seconds: rounded(seconds, 2),
-    cpuSeconds: rounded(cpuSeconds, 2),
+    seconds: rounded(seconds, 3),
+    cpuSeconds: rounded(cpuSeconds, 3),
     rowsPerSecond: rounded(rows / seconds),
     rowsPerCpuSecond: rounded(rows / cpuSeconds),
     peakMegabytes: rounded(peakMegabytes),
@@ -70,7 +70,7 @@ export interface ReaderOptions {
 }
 
 export async function benchmarkReader(options: ReaderOptions = {}): Promise<ReaderFigures[]> {
-  const { rows = [100_000, 1_000_000], formats = FORMATS } = options;
+  const { rows = [100, 100_000, 1_000_000], formats = FORMATS } = options;
   const folder = await mkdtemp(join(tmpdir(), 'onceflow-reader-'));
   try {
     const figures: ReaderFigures[] = [];

@@ -40,7 +40,6 @@ class LineParser extends Parser {
     private readonly firstLine: number,
     raw: boolean,
   ) {
-    // An empty line would be a record of another width, for each of which the parser slowly builds an error.
     super({ ...dialect(delimiter), skip_empty_lines: true, raw });
   }
 
@@ -51,6 +50,8 @@ class LineParser extends Parser {
   override push(parsed: string[] | { record: string[]; raw: string } | null): boolean {
     if (!parsed) return super.push(null);
     const { record, raw } = Array.isArray(parsed) ? { record: parsed, raw: undefined } : parsed;
+    // The parser slowly builds an error for each record of another width than its first, so each is made its first.
+    (this.info as { records: number }).records = 0;
     const cells = record.map(unquoted);
     this.lines.push({ line: this.nextLine, cells, raw });
     this.filledLines += linesIn(cells);

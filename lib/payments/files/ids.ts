@@ -5,7 +5,7 @@ const NAMES = { paymentId: 'payment id', customerId: 'customer id' } as const;
 
 /** Most ids, which none of the rules below could change or reject. */
 const ORDINARY = /^(?:[A-Za-z][\w-]*\d|\d+)$/;
-const ASCII = /^[ -~]*$/;
+export const ASCII = /^[ -~]*$/;
 /** Soft hyphens, zero-width spaces and direction marks, which come along when an id is pasted. */
 const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g;
 const SCIENTIFIC = /^\d(?:[.,]\d+e[+-]?|e[+-])\d+$/i;

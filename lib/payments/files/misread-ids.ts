@@ -1,5 +1,6 @@
 // Ids that are well formed, but may not be the ones that were typed.
 import { type Cell, Fault, shown } from './cells.js';
+import { ASCII } from './ids.js';
 
 const VOWEL = '[aeiouáéíóúäöü]';
 const CONSONANT = '[b-df-hj-np-tv-z]';
@@ -30,12 +31,9 @@ const ACCENTS_ALONE = /[^ -~]{3}|(?<![a-z]|[^ -~])\p{L}(?<![a-z])\p{L}?(?<![a-z]
 
 /** A legacy file does not name its code page, and the bytes of `Dvořák` in one are `Dvoøák` in another. */
 export function codePageFault(customerId: string): Fault | undefined {
-  if (/^[ -~]*$/.test(customerId)) return undefined;
-  const sure = new Set(
-    [WESTERN, CARONS].flatMap((rule) => Array.from(customerId.matchAll(rule), ({ index }) => index)),
-  );
-  const doubtful = Array.from(customerId.matchAll(/[^ -~]/g)).some(({ index }) => !sure.has(index));
-  if (!doubtful && !ACCENTS_ALONE.test(customerId)) return undefined;
+  if (ASCII.test(customerId)) return undefined;
+  if (ASCII.test(customerId.replace(CARONS, 's').replace(WESTERN, '')) && !ACCENTS_ALONE.test(customerId))
+    return undefined;
   return new Fault(
     `The customer id ${shown(customerId)} may be garbled: the file is not Unicode, ` +
       'and other code pages have other letters for these bytes. Save the file as UTF-8.',
