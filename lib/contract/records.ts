@@ -148,6 +148,8 @@ export interface WorkflowRecord extends Item {
   execution: string;
   /** Restarts by the sweep since a person last started it. */
   restarts?: number;
+  /** Set by an operator's restart: when it had last stopped or ended, by the functions' clock, as a step's time is. */
+  restartedAfter?: number;
   /** Where and why it last stopped. */
   step?: string;
   error?: ErrorSummary;
