@@ -197,7 +197,7 @@ export async function applyResolve(
   plan: ResolvePlan,
   { signal }: Controls<never> = {},
 ): Promise<ResolveResult> {
-  const { key, command, request } = plan;
+  const { key, request } = plan;
   const { step, notDone, reason } = request;
   if (!plan.changes) return readyForRedrive(deployment, key, step);
 
@@ -206,6 +206,8 @@ export async function applyResolve(
   const changed = new Refused(`${step}/${key} has changed since the plan was made. Nothing was changed.`);
   if (!seen || versionOf(seen) !== plan.version) throw changed;
   const summary = `Resolve ${step} of ${key} as ${notDone ? 'not done' : 'done'}.`;
+  // An entry never expires, so it must not hold the output, which is a payload.
+  const command = commandLine(deployment, 'resolve', [key, step], { done: notDone ? undefined : '…', notDone, reason });
   const entry = await recordChange(deployment, { action: 'resolve', summary, command, reason, keys: [key] });
   await keepCopy(deployment, entry, seen);
 
