@@ -1,9 +1,9 @@
 // Everything that the CLI prints passes through here, which is what keeps stored text from acting on a terminal.
 import { once } from 'node:events';
 import { styleText } from 'node:util';
-import { printable } from '../operations/words.js';
+import { printable, printableLines } from '../operations/words.js';
 
-export { printable };
+export { printable, printableLines };
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -87,12 +87,11 @@ export class Output {
     process.stdout.write(`${printable(JSON.stringify(document))}\n`);
   }
 
-  /** CSV, whose line ends are its own. A file or a pipe gets it unchanged. */
+  /** Escaped in a pipe or a file too, as `head` or `cat` takes it to a terminal. */
   async csv(chunks: AsyncIterable<string> | Iterable<string>): Promise<void> {
     this.clearProgress();
     for await (const chunk of chunks) {
-      const text = process.stdout.isTTY ? chunk.split('\n').map(printable).join('\n') : chunk;
-      if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+      if (!process.stdout.write(printableLines(chunk))) await once(process.stdout, 'drain');
     }
   }
 

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { hasName } from '../contract/errors.js';
 import { declareCommands } from './declarations/index.js';
-import { Output, printable, styled } from './output.js';
+import { Output, printableLines, styled } from './output.js';
 import { type GlobalOptions, Session } from './session.js';
 
 const EXIT = { done: 0, unfinished: 1, usage: 2 };
@@ -55,7 +55,7 @@ export async function run(args: string[]): Promise<number> {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({
       writeOut: (text) => (out.isJson ? out.json({ text }) : void process.stdout.write(text)),
-      outputError: (text, write) => write(text.split('\n').map(printable).join('\n')),
+      outputError: (text, write) => write(printableLines(text)),
     })
     .showHelpAfterError('(add --help for usage)')
     .addHelpText('after', EPILOGUE)

@@ -2,6 +2,7 @@ import { getUpload, listUploads, rejectsCsv, type Upload, uploadRejects } from '
 import type { Deployment } from './deployment.js';
 import { Refused } from './errors.js';
 import { isFile } from './filter.js';
+import { printableLines } from './words.js';
 
 export type { Upload };
 
@@ -26,5 +27,7 @@ export async function findFiles(deployment: Deployment, idOrName: string): Promi
 export const fileRejects = ({ store }: Deployment, id: string): ReturnType<typeof uploadRejects> =>
   uploadRejects(store.table, id);
 
-/** The same as CSV that is safe to open in a spreadsheet. */
-export const fileRejectsCsv = ({ store }: Deployment, id: string): AsyncIterable<string> => rejectsCsv(store.table, id);
+/** The same as CSV that is safe in a spreadsheet and on a terminal. */
+export async function* fileRejectsCsv({ store }: Deployment, id: string): AsyncIterable<string> {
+  for await (const chunk of rejectsCsv(store.table, id)) yield printableLines(chunk);
+}

@@ -49,7 +49,7 @@ function actionOf(deployment: Deployment, record: OperationRecord | undefined, f
   if (!record || record.state === 'forgotten' || record.state === 'failed') return 'run';
   if (isAtWork(deployment, record)) return 'wait';
   const replaced = compareFences(record, fence) < 0;
-  if (record.state === 'completed' && replaced) return 'run again';
+  if (record.state === 'completed' && replaced) return hadEffect(record) === 'no' ? 'run' : 'run again';
   if (needsResolve(deployment, record)) return 'blocked';
   if (record.state === 'completed') return 'skip';
   if (record.onUnknown !== 'reconcile') return 'retry';

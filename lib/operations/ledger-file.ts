@@ -6,6 +6,7 @@ import { summarize } from '../contract/errors.js';
 import { Refused } from './errors.js';
 import { parseTime } from './filter.js';
 import type { Effect } from './verify.js';
+import { printable } from './words.js';
 
 const MAX_ROW_BYTES = 100_000;
 
@@ -24,8 +25,13 @@ function columnsOf(header: string[]): (string | false)[] {
   throw new Error(`it needs the columns "kind" and "key" (or "paymentId"), and has: ${header.join(', ')}`);
 }
 
-/** Takes off the apostrophe that keeps a spreadsheet from running a cell. */
-const unguarded = (cell: string): string => cell.replace(/^'(?=[=+\-@\t\r＝＋－＠])/, '');
+/** Undoes what keeps our own CSV harmless: the apostrophe before a formula, and the escapes of control characters. */
+function unguarded(cell: string): string {
+  return cell.replace(/^'(?=[=+\-@\t\r＝＋－＠]|\\u000[9d])/, '').replace(/\\u[0-9a-f]{4}/g, (text) => {
+    const character = JSON.parse(`"${text}"`);
+    return printable(character) === text ? character : text;
+  });
+}
 
 function effectOf(row: Record<string, string>): Effect {
   const cells = Object.entries(row).flatMap(([name, cell]) => (cell === '' ? [] : [[name, unguarded(cell)]]));

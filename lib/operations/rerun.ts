@@ -129,7 +129,9 @@ async function work(
   if (!resumes && (blockers.length > 0 || steps.some((each) => each.step === step && each.action === 'not reached'))) {
     throw new Refused(`${key} would stop before it has run ${step}. See: ${commandLine(deployment, 'show', [key])}`);
   }
-  for (const each of steps) if (!resumes && Object.hasOwn(runs, each.step)) each.action = 'run again';
+  // A raised step without a record has had its effect: the record has only expired.
+  const expired = (name: string): boolean => Object.hasOwn(runs, name) && !records.operations.has(name);
+  for (const each of steps) if (!resumes && expired(each.step)) each.action = 'run again';
   const command = commandLine(deployment, 'rerun', [key], options);
   return {
     plan: { request, command, key, workflow: part.name, runs, steps, resumes, ...effectsOf(listed, steps) },

@@ -2,6 +2,7 @@
 import type { Origin } from '../contract/records.js';
 import type { AuditEntry } from './audit.js';
 import { UNPRINTABLE } from './command-line.js';
+import type { Effects } from './forecast.js';
 import type { Sum } from './money.js';
 import type { RedriveGroup, RedrivePlan } from './redrive-plan.js';
 import type { Finding, Verification } from './verify.js';
@@ -10,6 +11,9 @@ const asEscape = (character: string): string => `\\u${character.charCodeAt(0).to
 
 /** Also keeps JSON valid, since these characters can only be inside its strings. */
 export const printable = (text: string): string => text.replace(UNPRINTABLE, asEscape);
+
+/** For CSV, whose line feeds are its own or lie safely inside quotes. */
+export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
 
 export const number = (value: number): string => String(value).replace(/\B(?=(\d{3})+$)/g, ',');
 
@@ -46,6 +50,14 @@ export function moneyText({ moves, mayMove }: Pick<RedriveGroup, 'moves' | 'mayM
   const sure = moves.length > 0 && `${money(moves)} will move.`;
   const unsure = mayMove.length > 0 && `Up to ${money(mayMove)} will move where an earlier attempt had no effect.`;
   return [sure, unsure].filter(Boolean).join(' ');
+}
+
+export function rerunMoneyText({ money }: Pick<Effects, 'money'>): string {
+  if (!money) return 'No money will move.';
+  const subject = `The ${money.step} of ${money.amount}`;
+  return money.again
+    ? `${subject} will be made again. The earlier one is not undone.`
+    : `${subject} will be tried. No earlier run has moved this money.`;
 }
 
 export function outcomeOf({ finishedAt, result }: AuditEntry): string {

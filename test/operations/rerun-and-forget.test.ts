@@ -48,6 +48,18 @@ describe('rerun', () => {
     });
   });
 
+  test.concurrent('of a declined charge says that no money has moved, until some has', async () => {
+    await app.send(1, 'refused', 'charge', 'decline');
+    await app.healFor('refused');
+    const planOf = async (reason) =>
+      (await app.cli('rerun', 'refused-1', '--from', 'charge', '--reason', reason, '--yes', '--wait')).stdout;
+    expect(await planOf('A new card')).toContain(
+      'charge: run → receipt: run\nThe charge of 10.00 EUR will be tried. No earlier run has moved this money.',
+    );
+    expect(await kindsOf('refused-1')).toEqual(ONCE);
+    expect(await planOf('Refunded')).toContain('will be made again. The earlier one is not undone.');
+  });
+
   test.concurrent('of one step leaves the later ones skipped', async () => {
     await app.send(1, 'only');
     await app.rerun({ key: 'only-1', only: 'invoice' });

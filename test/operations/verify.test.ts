@@ -124,6 +124,11 @@ test("the sandbox's CSV is safe in a spreadsheet, and verifies as the live ledge
   expect(await verifyFile(`\ufeff${stdout.replaceAll('\n', '\r\n')}`)).toMatchObject({ clean: true, matched: 10 });
 });
 
+test('a key whose control characters the CSV has escaped is read back as it was', async () => {
+  const { different } = await verifyFile("kind,key\ncharge,'\\u0009a\\u001b\\u0041\n");
+  expect(different).toMatchObject([{ key: '\ta\x1b\\u0041' }]);
+});
+
 test.each([
   ['', 'it is empty'],
   ['id,amount\n1,2\n', 'needs the columns "kind" and "key"'],

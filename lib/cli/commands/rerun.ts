@@ -2,7 +2,7 @@ import { applyRerun, planRerun, type RerunPlan, type RerunRequest } from '../../
 import { type Page, styled } from '../output.js';
 import type { Session } from '../session.js';
 import { forecastSpans } from '../views/forecast.js';
-import { state, time } from '../views/words.js';
+import { rerunMoneyText, state, time } from '../views/words.js';
 
 function showPlan(page: Page, { key, steps, runs, money, resumes }: RerunPlan): void {
   if (resumes) {
@@ -12,13 +12,7 @@ function showPlan(page: Page, { key, steps, runs, money, resumes }: RerunPlan): 
   const raised = Object.entries(runs).map(([step, { run }]) => `run ${run} of ${step}`);
   page.line(styled('bold', `Rerun ${key}: `), raised.join(', '), '.');
   page.indented().line(...forecastSpans(steps));
-  if (money?.again)
-    page.line(
-      styled('red', `The ${money.step} of ${money.amount} will be made again.`),
-      ' The earlier one is not undone.',
-    );
-  else if (money) page.line(`The ${money.step} of ${money.amount} will be made, for the first time.`);
-  else page.line('No money will move.');
+  page.line(styled(money?.again ? 'red' : undefined, rerunMoneyText({ money })));
 }
 
 export async function rerun(

@@ -1,6 +1,6 @@
 // The plans of the changes to one key.
 import type { VNode } from 'preact';
-import { printable } from '../../../operations/words.js';
+import { printable, rerunMoneyText } from '../../../operations/words.js';
 import { Forecast } from '../parts/forecast.js';
 import { Action, Facts, Table } from '../parts/layout.js';
 import { Notice } from '../parts/states.js';
@@ -22,10 +22,7 @@ const onward = (key: string, redrive?: string): VNode => (
 
 export const rerunPlan: PlanViewOf<'rerun'> = {
   name: 'Rerun',
-  plan({ key, steps, runs, money, resumes }) {
-    const moved = money
-      ? `The ${money.step} of ${money.amount} will be made ${money.again ? 'again' : 'for the first time'}.`
-      : 'No money will move.';
+  plan({ key, steps, runs, money, again, resumes }) {
     const raised = Object.entries(runs)
       .map(([step, { run }]) => `run ${run} of ${step}`)
       .join(', ');
@@ -37,7 +34,7 @@ export const rerunPlan: PlanViewOf<'rerun'> = {
           </Notice>
         ) : (
           <Notice tone={money?.again ? 'bad' : 'warn'} title={`Start ${raised}.`}>
-            {moved} What the earlier run did is not undone.
+            {rerunMoneyText({ money })} {!money?.again && again.length > 0 && 'What the earlier run did is not undone.'}
           </Notice>
         )}
         <Facts rows={{ Key: <KeyLink name={key} /> }} />
@@ -45,7 +42,7 @@ export const rerunPlan: PlanViewOf<'rerun'> = {
       </>
     );
   },
-  consent: ({ resumes, again }) => (resumes ? 'Finish the rerun' : `Run ${again.join(', ')} again`),
+  consent: ({ resumes, runs }) => (resumes ? 'Finish the rerun' : `Run ${Object.keys(runs).join(', ')} again`),
   isRisky: ({ resumes }) => !resumes,
   ending: ({ ending }, { key }) => ({
     tone: ending === 'completed' ? 'good' : 'warn',
