@@ -3,6 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Interceptor, type LocalApp, type Passage, startLocal, startStore } from '../local/index.js';
 import { openChannel } from './channel.js';
+import { describeStore } from './store-stack.js';
 
 const passages = new Map<number, Passage>();
 let lastId = 0;
@@ -10,6 +11,7 @@ let faultsInUse = false;
 let local: Partial<LocalApp> = {};
 
 const intercept: Interceptor = async (call, passage) => {
+  if (!local.parts && call.action === 'DescribeStacks') return describeStore(local.env ?? {}, call);
   // Lets in the news of a rule that the test added just before it made this call.
   await nextTurn();
   if (!faultsInUse) return passage.forward();
