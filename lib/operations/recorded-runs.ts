@@ -1,6 +1,6 @@
 // Every run that the records know of, the replaced and the forgotten ones too: one side of `verify`.
 import { downstreamKeyOf, partitionOf } from '../contract/keys.js';
-import type { OperationRecord, WorkflowRecord } from '../contract/records.js';
+import type { Item, OperationRecord } from '../contract/records.js';
 import { isWorkflowRecord } from '../runtime/retention.js';
 import { fromAttributes } from '../runtime/table.js';
 import { loadText } from '../runtime/values.js';
@@ -27,65 +27,71 @@ export interface RecordedRun {
   /** Its output as JSON, unless that is too large to keep. */
   output?: string;
   amount?: Amount;
+  /** Its operation has `repeatAfterSeconds`, so it has taken the place of any earlier repeat, and left no copy. */
+  repeats: boolean;
+  /** Its operation's own, if it declares one. */
+  retentionDays?: number;
 }
 
 const MAX_OUTPUT_LENGTH = 10_000;
+const SAME_MOMENT_MS = 100;
 
-/** By reference. */
-export async function recordedRuns(
+/** A generation is the time at which it was made. A forget makes one ahead of the next claim; a repeat, with its claim. */
+const isRepeat = ({ workflow, generation, startedAt }: OperationRecord): boolean =>
+  !workflow && generation > 0 && Math.abs(startedAt - generation) < SAME_MOMENT_MS;
+
+async function runsIn(deployment: Deployment, steps: ReadonlySet<string>, items: Item[]): Promise<RecordedRun[]> {
+  const copies = items.map((stored) => ({ item: asItWas(stored) ?? stored, stored }));
+  // A step's fingerprint is that of its workflow's input, which ties a forgotten run to the amount that it had.
+  const amounts = new Map<string, Amount | undefined>();
+  for (const record of copies.map(({ item }) => item).filter(isWorkflowRecord)) {
+    const part = workflowsOf(deployment).find(({ name }) => name === record.workflow);
+    if (part) amounts.set(record.fingerprint, amountOf(part, record));
+  }
+  const runs = new Map<string, RecordedRun>();
+  for (const { item: record, stored } of copies) {
+    if (!isOperationRecord(record)) continue;
+    const { fingerprint, run, startedAt, updatedAt, value, outcome, retentionDays } = record;
+    const [step, earlier] = [operationIn(slotIn(record)), record !== stored];
+    if (!fingerprint || !steps.has(step)) continue;
+    const reference = downstreamKeyOf(record, record, fingerprint);
+    if (earlier && runs.has(reference)) continue;
+    const text = outcome === 'output' && !value?.blob ? await loadText(value) : undefined;
+    runs.set(reference, {
+      ...{ key: keyIn(record), step, run, reference, earlier, startedAt, updatedAt, retentionDays },
+      effect: hadEffect(record),
+      output: text && text.length <= MAX_OUTPUT_LENGTH ? text : undefined,
+      amount: amounts.get(fingerprint),
+      repeats: isRepeat(record),
+    });
+  }
+  return [...runs.values()];
+}
+
+/** The runs of one key at a time: a scan gives the items of a partition key one after another. */
+export async function* recordedRuns(
   deployment: Deployment,
   steps: ReadonlySet<string>,
   { signal, onProgress }: Controls<{ scanned: number }> = {},
-): Promise<Map<string, RecordedRun>> {
-  const parts = new Map(workflowsOf(deployment).map((part) => [part.name, part]));
-  const runs = new Map<string, RecordedRun>();
-  // A step's fingerprint is that of its workflow's input, which ties a forgotten run to the amount that it had.
-  const amounts = new Map<string, Amount | undefined>();
-  const inputOf = new Map<RecordedRun, string>();
-
-  const noteWorkflow = (record: WorkflowRecord): void => {
-    const part = parts.get(record.workflow);
-    if (part) amounts.set(record.fingerprint, amountOf(part, record));
-  };
-  const noteRun = async (record: OperationRecord, earlier: boolean): Promise<void> => {
-    const { fingerprint, run, startedAt, updatedAt, value, outcome } = record;
-    const step = operationIn(slotIn(record));
-    if (!fingerprint || !steps.has(step)) return;
-    const reference = downstreamKeyOf(record, record, fingerprint);
-    if (earlier && runs.has(reference)) return;
-    const text = outcome === 'output' && !value?.blob ? await loadText(value) : undefined;
-    const output = text && text.length <= MAX_OUTPUT_LENGTH ? text : undefined;
-    const noted = {
-      key: keyIn(record),
-      step,
-      run,
-      reference,
-      effect: hadEffect(record),
-      earlier,
-      startedAt,
-      updatedAt,
-      output,
-    };
-    runs.set(reference, noted);
-    inputOf.set(noted, fingerprint);
-  };
-
+): AsyncGenerator<RecordedRun[]> {
   const ours = {
     ConsistentRead: true,
     FilterExpression: 'begins_with(pk, :env)',
     ExpressionAttributeValues: { ':env': { S: partitionOf(deployment.env, '') } },
   };
+  let ofKey: Item[] = [];
   let scanned = 0;
   for await (const { Items = [], ScannedCount = 0 } of scanPages(deployment, ours, signal)) {
     for (const attributes of Items) {
-      const stored = fromAttributes(attributes);
-      const item = asItWas(stored) ?? stored;
-      if (isWorkflowRecord(item)) noteWorkflow(item);
-      else if (isOperationRecord(item)) await noteRun(item, item !== stored);
+      const item = fromAttributes(attributes);
+      if (item.pk !== ofKey[0]?.pk) {
+        yield await runsIn(deployment, steps, ofKey);
+        ofKey = [];
+      }
+      ofKey.push(item);
     }
     scanned += ScannedCount;
     onProgress?.({ scanned });
   }
-  for (const [run, fingerprint] of inputOf) run.amount = amounts.get(fingerprint);
-  return runs;
+  yield await runsIn(deployment, steps, ofKey);
 }
