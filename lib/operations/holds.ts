@@ -1,4 +1,5 @@
 // A hold takes the expiry off every record of a key, at once and until it is released.
+import type { WorkflowPart } from '../contract/deployment.js';
 import { listOf, lists, partitionOf, sortKeys } from '../contract/keys.js';
 import { FORMAT, type HoldRecord } from '../contract/records.js';
 import { uploadKeys } from '../intake/uploads.js';
@@ -10,10 +11,10 @@ import { recordChange, recordResult } from './audit-writer.js';
 import { commandLine } from './command-line.js';
 import type { Deployment } from './deployment.js';
 import { WrongUsage } from './errors.js';
-import { findFiles } from './files.js';
-import { checkOperation, type Filter, filterIn, withFixedTimes, workflowMatcher } from './filter.js';
+import { findFiles, type Upload } from './files.js';
+import { type Filter, filterIn, withFixedTimes, workflowMatcher, workflowsOf } from './filter.js';
 import { findKey, readKey } from './key-records.js';
-import { openItems } from './open-items.js';
+import { checkNames, type OpenItem, openOperationItems, openWorkflowItems } from './open-items.js';
 import { type Controls, mapAhead, type Page, type PageRequest, pageOf } from './streams.js';
 
 /** Exactly one of `keys`, `filter` and `all`. */
@@ -54,14 +55,27 @@ const EXAMPLES = 5;
 const filterText = ({ filter = {} }: HoldRequest): string | undefined =>
   Object.keys(filterIn(filter)).length > 0 ? JSON.stringify(filterIn(filter)) : undefined;
 
+/** One key can be in several uploads or workflows, but only once in each. So the last of them need not be remembered. */
 async function* keysToHold(deployment: Deployment, filter: Filter): AsyncGenerator<string> {
   const { file, ...rest } = filterIn(filter);
-  if (file && Object.keys(rest).length === 0) {
-    for (const { id } of await findFiles(deployment, file)) {
-      for await (const keys of uploadKeys(deployment.store.table, id)) yield* keys;
+  async function* keysOfUpload({ id }: Upload): AsyncGenerator<{ key: string }> {
+    for await (const keys of uploadKeys(deployment.store.table, id)) yield* keys.map((key) => ({ key }));
+  }
+  const ofWorkflow = ({ name }: WorkflowPart): AsyncIterable<OpenItem> =>
+    openWorkflowItems(deployment, { ...filter, workflow: name });
+  const wholeFiles = file && Object.keys(rest).length === 0;
+  const sources = wholeFiles
+    ? (await findFiles(deployment, file)).map(keysOfUpload)
+    : [openOperationItems(deployment, filter), ...workflowsOf(deployment, filter.workflow).map(ofWorkflow)];
+  const met = new Set<string>();
+  for (const [index, source] of sources.entries()) {
+    // The list of operations is the exception: it has a key once for each of its operations.
+    const remember = index < sources.length - 1 || (index === 0 && !wholeFiles);
+    for await (const { key } of source) {
+      if (met.has(key)) continue;
+      if (remember) met.add(key);
+      yield key;
     }
-  } else {
-    for await (const { key } of openItems(deployment, filter)) yield key;
   }
 }
 
@@ -72,15 +86,10 @@ async function* keysToRelease(deployment: Deployment, { request, filter }: HoldP
   for await (const keys of mapAhead(deployment.store.table.list<PlacedHold>(lists.holds), select)) yield* keys;
 }
 
-async function* selected(deployment: Deployment, shown: HoldPlan): AsyncGenerator<string> {
+function selected(deployment: Deployment, shown: HoldPlan): AsyncIterable<string> | Iterable<string> {
   const { action, filter, keys } = shown;
-  const all = action === 'hold' ? keysToHold(deployment, filter) : keysToRelease(deployment, shown);
-  // One key can be in several uploads and several workflows.
-  const met = new Set<string>();
-  for await (const key of keys ?? all) {
-    if (!met.has(key)) yield key;
-    met.add(key);
-  }
+  if (keys) return new Set(keys);
+  return action === 'hold' ? keysToHold(deployment, filter) : keysToRelease(deployment, shown);
 }
 
 async function plan(action: HoldPlan['action'], deployment: Deployment, request: HoldRequest): Promise<HoldPlan> {
@@ -105,7 +114,7 @@ async function plan(action: HoldPlan['action'], deployment: Deployment, request:
     ...(typed.length > 0 && { keys }),
   };
   for await (const key of selected(deployment, made)) if (made.count++ < EXAMPLES) made.examples.push(key);
-  if (made.count === 0) checkOperation(deployment, filter.step);
+  if (made.count === 0) await checkNames(deployment, filter);
   return made;
 }
 

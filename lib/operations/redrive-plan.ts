@@ -17,6 +17,7 @@ import {
 import { type Forecast, forecast, moneyMoves, type StepForecast } from './forecast.js';
 import { type KeyRecords, lookUpKey, operationIn, readKey, workflowsIn } from './key-records.js';
 import { amountOf, type Sum, Totals } from './money.js';
+import { checkNames } from './open-items.js';
 import { type Controls, mapAhead } from './streams.js';
 
 export interface RedriveRequest {
@@ -162,6 +163,7 @@ export async function planRedrive(
     const moves = blocked ? 'no' : moneyMoves(candidate, steps);
     if (moves !== 'no') for (const money of [tally, total]) money[moves === 'yes' ? 'moves' : 'mayMove'].add(amount);
   }
+  if (counts.restartable + counts.blocked + counts.running === 0) await checkNames(deployment, filter);
   const sumsOf = ({ moves, mayMove }: Money<Totals>): Money<Sum[]> => ({
     moves: moves.sums(),
     mayMove: mayMove.sums(),

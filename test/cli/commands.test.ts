@@ -68,7 +68,8 @@ test('stored text cannot act on a terminal or in a spreadsheet', async () => {
     cli('show', key, '--json'),
     cli('status', '--csv'),
   ]);
-  for (const { stdout } of [status, shown, json]) expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
+  for (const { stdout } of [status, shown, json, csv])
+    expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
   expect(status.stdout).toContain('bell\\u0007\\u000d\\u000a0 failed');
   expect(status.stdout).toContain("onceflow show $'=1+1\\x1b[2J");
   expect(json.json.key).toBe(key);
@@ -97,10 +98,28 @@ test.each([
   [['redrive', '--canary', '0'], 'whole number above 0'],
   [['redrive', '--error', '', '--yes'], '--error is empty'],
   [['redrive', '--step', 'chrage'], 'There is no step "chrage"'],
+  [['status', '--step', 'chrage'], 'There is no step "chrage"'],
+  [['release', '--step', 'chrage'], 'There is no step "chrage"'],
   [['rerun', 'p-1', '--from', 'charge'], '--reason'],
   [['hold', '--yes'], 'Say what to hold'],
 ])('wrong usage exits 2, as JSON too: %j', async (args, says) => {
   expect(await cli(...args, '--json')).toMatchObject({ code: 2, json: { error: expect.stringContaining(says) } });
+});
+
+test.each(['redrive --yes', 'status', 'status --csv', 'hold --state failed', 'release'])(
+  '%s refuses a file that was never uploaded, and takes one with nothing open',
+  async (command) => {
+    const args = command.split(' ');
+    expect(await cli(...args, '--file', 'marhc.csv')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('No upload has the id or name "marhc.csv"'),
+    });
+    expect((await cli(...args, '--file', 'März run + 100%.csv')).code).toBe(0);
+  },
+);
+
+test('audit refuses a key that has neither records nor changes', async () => {
+  expect(await cli('audit', 'p-404')).toMatchObject({ code: 1, stderr: expect.stringContaining('no record of p-404') });
 });
 
 const NO_KEYS = { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' };

@@ -4,6 +4,7 @@ import {
   applyCleanup,
   applyHold,
   applyResolve,
+  listAudit,
   listHolds,
   planCleanup,
   planHold,
@@ -68,6 +69,9 @@ describe('resolve', () => {
       settledBy: 'operator',
       expiresAt: expect.any(Number),
     });
+    const { items } = await listAudit(deployment, { key });
+    expect(items.at(-1).command).toBe("onceflow resolve 'a#done' book --done '…'");
+    expect(JSON.stringify(items)).not.toContain('room');
     await expect(resolve({ key, step: 'book', done: booked('done', 1) })).rejects.toThrow('has gone on with that');
   });
 
@@ -115,7 +119,8 @@ describe('resolve', () => {
     hangUp(new Error('No answer.'));
     await call;
 
-    const listed = async () => (await status(deployment, { step: 'wire' })).operations;
+    const listed = async () => (await status(deployment)).operations.filter(({ step }) => step === 'wire');
+    expect((await status(deployment, { step: 'wire', state: 'failed' })).operations).toEqual([]);
     expect(await listed()).toMatchObject([{ standing: 'unknown', keys: ['outside'] }]);
     await expect(resolve({ ...request, notDone: true })).rejects.toThrow(/may still land. Look again in 3\d\d\d s/);
     await resolve({ ...request, done: '{"id":"w-1"}' });
@@ -175,6 +180,12 @@ test('a record past its time is still replayed with cleanup paused or under a ho
   await applyHold(deployment, await planRelease(deployment, { keys: ['held'] }));
   expect((await listHolds(deployment)).total).toBe(0);
   expect((await show(deployment, 'held')).operations[0].expiresAt).toBeGreaterThan(Date.now() + 89 * 86_400_000);
+});
+
+test('a hold counts a key once, though its workflow and its children are each open', async () => {
+  const since = new Date().toISOString();
+  await start('meetings', { id: 'many', guests: ['flaky'] }, 'failed');
+  expect(await planHold(deployment, { filter: { since } })).toMatchObject({ count: 1, examples: ['a#many'] });
 });
 
 test('a hold by filter outlasts the workflow, and the same filter releases it', async () => {
