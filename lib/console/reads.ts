@@ -35,10 +35,10 @@ export const READS = {
   file: (deployment: Deployment, { id = '', ...query }: Query) =>
     read(operations.pageOfRejects(deployment, id, pageIn(query)), deployment, 'files', [id]),
 
-  'dead-letters': (deployment: Deployment, { queue, error }: Query) =>
-    read(operations.listDeadLetters(deployment, { queue, error }), deployment, 'dlq list', queue ? [queue] : [], {
-      error,
-    }),
+  'dead-letters'(deployment: Deployment, { queue, error, ...query }: Query) {
+    const page = operations.pageOfDeadLetters(deployment, { queue, error }, pageIn(query));
+    return read(page, deployment, 'dlq list', queue ? [queue] : [], { error });
+  },
 
   holds: (deployment: Deployment, query: Query) =>
     read(operations.listHolds(deployment, pageIn(query)), deployment, 'hold', [], { list: true }),

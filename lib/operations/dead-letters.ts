@@ -1,12 +1,4 @@
-// SQS cannot show or pick a message but by receiving it, which hides it from others until it is put back.
-import {
-  ChangeMessageVisibilityCommand,
-  DeleteMessageCommand,
-  type Message,
-  ReceiveMessageCommand,
-  SendMessageCommand,
-  type SQSClient,
-} from '@aws-sdk/client-sqs';
+import { DeleteMessageCommand, type Message, SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import type { QueuePart } from '../contract/deployment.js';
 import type { ErrorSummary } from '../contract/errors.js';
 import type { MessageFailure } from '../contract/records.js';
@@ -18,8 +10,9 @@ import { errorText } from './causes.js';
 import { commandLine } from './command-line.js';
 import type { Deployment } from './deployment.js';
 import { WrongUsage } from './errors.js';
+import { allOrThrow, visit } from './queue-visit.js';
 import { type QueueDepth, queueDepths, queuesOf, sqsClient } from './queues.js';
-import { type Controls, mapAhead } from './streams.js';
+import { type Controls, type Page, type PageRequest, pageOf } from './streams.js';
 
 export interface DeadLetterRequest {
   /** Default: all. */
@@ -51,59 +44,37 @@ export interface DeadLetterPlan extends DeadLetterList {
   upTo: Record<string, number>;
 }
 
-const HIDDEN_SECONDS = 120;
 const BODY_SHOWN = 300;
 const DEFAULT_LIMIT = 100;
+const MAX_PAGED = 10_000;
 const UNRECORDED = {
   name: 'Unrecorded',
   message: 'Its function timed out, crashed or could not reach the store. See its log.',
 };
 
-/** Offers each message of a dead-letter queue once. `take` says whether it removed it; all others are put back. */
-async function visit(
+/** Offers each dead letter of a queue once, with why it failed. `take` says whether it removed it. */
+function visitLetters(
   deployment: Deployment,
   queue: QueuePart,
   wantsMore: () => boolean,
-  take: (letter: DeadLetter, message: Message, client: SQSClient) => Promise<boolean>,
+  take: (letter: DeadLetter, message: Message) => Promise<boolean>,
 ): Promise<void> {
-  const client = sqsClient(deployment);
-  const QueueUrl = queue.deadLetterUrl;
-  // Any wait makes SQS ask all its servers, so that an empty reply means an empty queue.
-  const receive = new ReceiveMessageCommand({
-    ...{ QueueUrl, MaxNumberOfMessages: 10, WaitTimeSeconds: 1, VisibilityTimeout: HIDDEN_SECONDS },
-    ...{ MessageAttributeNames: ['All'], MessageSystemAttributeNames: ['All'] },
-  });
-  const hidden = new Map<string, string | undefined>();
-  let repeats = 0;
-  try {
-    while (wantsMore()) {
-      const { Messages = [] } = await retrying('SQS', (limit) => client.send(receive, limit), 10_000);
-      const fresh = Messages.filter(({ MessageId = '' }) => !hidden.has(MessageId));
-      for (const { MessageId = '', ReceiptHandle } of Messages) hidden.set(MessageId, ReceiptHandle);
-      // In a long visit the first ones come back into view, ahead of others that have not been offered yet.
-      repeats = fresh.length > 0 ? 0 : repeats + Messages.length;
-      if (Messages.length === 0 || repeats > hidden.size) return;
+  return visit(deployment, queue.deadLetterUrl, {
+    wantsMore,
+    async offer(messages, removed) {
       const notes = await deployment.store.table.getMany<MessageFailure>(
-        fresh.map(({ Body = '' }) => messageFailureItem(deployment.env, Body)),
+        messages.map(({ Body = '' }) => messageFailureItem(deployment.env, Body)),
       );
-      const offers = await Promise.allSettled(
-        fresh.map(async (message, index) => {
+      await allOrThrow(
+        messages.map(async (message, index) => {
           const { MessageId: id = '', Body = '', Attributes } = message;
           const [body, sentAt] = [Body.slice(0, BODY_SHOWN).toWellFormed(), Number(Attributes?.SentTimestamp)];
           const letter = { queue: queue.name, id, sentAt, body, error: notes[index]?.error ?? UNRECORDED };
-          if (wantsMore() && (await take(letter, message, client))) hidden.delete(id);
+          if (wantsMore() && (await take(letter, message))) removed(message);
         }),
       );
-      for (const offer of offers) if (offer.status === 'rejected') throw offer.reason;
-    }
-  } finally {
-    const putBack = (ReceiptHandle: string | undefined): Promise<unknown> => {
-      const command = new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 });
-      // If this fails, the message comes back by itself.
-      return retrying('SQS', (limit) => client.send(command, limit)).catch(() => undefined);
-    };
-    for await (const _ of mapAhead(hidden.values(), putBack));
-  }
+    },
+  });
 }
 
 function matcherOf({ error: wanted }: DeadLetterRequest): (letter: DeadLetter) => boolean {
@@ -121,16 +92,34 @@ export async function listDeadLetters(
 ): Promise<DeadLetterList> {
   const { limit = DEFAULT_LIMIT } = request;
   const matches = matcherOf(request);
-  const queues = await queueDepths(deployment, request.queue);
   const messages: DeadLetter[] = [];
   const wantsMore = (): boolean => messages.length < limit && !signal?.aborted;
   const note = async (letter: DeadLetter): Promise<boolean> => {
     if (matches(letter)) messages.push(letter);
     return false;
   };
-  await Promise.all(queuesOf(deployment, request.queue).map((queue) => visit(deployment, queue, wantsMore, note)));
+  const visits = queuesOf(deployment, request.queue).map((queue) => visitLetters(deployment, queue, wantsMore, note));
+  const [queues] = await Promise.all([queueDepths(deployment, request.queue), allOrThrow(visits)]);
   signal?.throwIfAborted();
   return { queues, messages: messages.sort((a, b) => a.sentAt - b.sentAt) };
+}
+
+export interface DeadLetterPage extends Page<DeadLetter> {
+  queues: QueueDepth[];
+  total: number;
+  /** More match than can be paged. */
+  partial: boolean;
+}
+
+/** Oldest first. SQS gives messages in no order, so each page takes a visit to all of them. */
+export async function pageOfDeadLetters(
+  deployment: Deployment,
+  request: Pick<DeadLetterRequest, 'queue' | 'error'>,
+  page?: PageRequest,
+): Promise<DeadLetterPage> {
+  const { queues, messages } = await listDeadLetters(deployment, { ...request, limit: MAX_PAGED + 1 });
+  const found = await pageOf(messages, ({ sentAt, id }) => `${sentAt} ${id}`, page);
+  return { ...found, queues, partial: messages.length > MAX_PAGED };
 }
 
 export async function planDeadLetterRedrive(
@@ -178,11 +167,11 @@ export async function applyDeadLetterRedrive(
   if (planned.length === 0) return result;
   const summary = `Send dead letters back: up to ${planned.map(([name, count]) => `${count} to ${name}`).join(', ')}.`;
   const entry = await recordChange(deployment, { action: 'dlq', summary, command, reason: request.reason });
-  const matches = matcherOf(request);
+  const [matches, client] = [matcherOf(request), sqsClient(deployment)];
   for (const [name, count] of planned) {
     const [queue] = queuesOf(deployment, name) as [QueuePart];
     let [taken, firstSentAt] = [0, Infinity];
-    const take = async (letter: DeadLetter, message: Message, client: SQSClient): Promise<boolean> => {
+    const take = async (letter: DeadLetter, message: Message): Promise<boolean> => {
       // One that can never succeed is back at once, and must not use up the turn of another.
       if (!matches(letter) || letter.sentAt > firstSentAt) return false;
       taken++;
@@ -192,7 +181,7 @@ export async function applyDeadLetterRedrive(
       onProgress?.(result);
       return true;
     };
-    await visit(deployment, queue, () => taken < count && !signal?.aborted, take);
+    await visitLetters(deployment, queue, () => taken < count && !signal?.aborted, take);
   }
   result.interrupted = signal?.aborted === true;
   await recordResult(deployment, entry, result);

@@ -45,7 +45,7 @@ export interface PageRequest {
 
 /** One page of an unordered stream, in the order of `idOf`. It reads the whole stream, and holds two pages at most. */
 export async function pageOf<T>(
-  stream: AsyncIterable<T>,
+  stream: AsyncIterable<T> | Iterable<T>,
   idOf: (item: T) => string,
   { limit = 100, after = '' }: PageRequest = {},
 ): Promise<Page<T> & { total: number }> {

@@ -3,17 +3,20 @@ import { access, constants, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { IntakePart } from '../contract/deployment.js';
-import { findUpload, newUploadKey, type Upload, uploadKeys } from '../intake/uploads.js';
+import { findUpload, newUploadKey, type Upload } from '../intake/uploads.js';
 import { retrying } from '../runtime/aws.js';
 import { withinScope } from '../runtime/scope.js';
+import type { WorkflowId } from '../runtime/workflow-records.js';
 import { type Deployment, partsOf } from './deployment.js';
 import { Refused, WrongUsage } from './errors.js';
 import { checkChoice } from './filter.js';
+import { keyedRows, SetAside } from './set-aside.js';
 import { type Controls, pause } from './streams.js';
 import { type Endings, noEndings, Watch } from './watch.js';
 
 export interface SentFile {
   name: string;
+  workflow: string;
   bucket: string;
   key: string;
 }
@@ -21,18 +24,20 @@ export interface SentFile {
 export interface UploadProgress extends Endings {
   /** Absent until the pipeline has begun to read the file. */
   upload?: Upload;
+  /** Rows that went to a dead-letter queue. */
+  setAside: number;
 }
 
 export interface UploadOutcome extends UploadProgress {
-  /** Why it returned before each workflow had ended. */
-  stopped?: 'interrupted' | 'no progress';
+  /** Why it returned before each workflow had ended. `set aside`: the file went to a dead-letter queue. */
+  stopped?: 'interrupted' | 'no progress' | 'set aside';
 }
 
 // What one PUT takes.
 const MAX_FILE_BYTES = 5 * 1024 ** 3;
 const SLOWEST_BYTES_PER_MS = 50;
 const MAX_WATCHED = 500;
-// Longer than any one retry of the pipeline's. A file or a row that went to a dead-letter queue never arrives.
+// Longer than any one retry of the pipeline's.
 const PATIENCE_MS = 40 * 60_000;
 
 function intakeOf(deployment: Deployment, workflow: string | undefined): IntakePart {
@@ -64,7 +69,7 @@ export async function* sendFiles(
   files: readonly { path: string; name?: string }[],
   workflow?: string,
 ): AsyncGenerator<SentFile> {
-  const { bucket } = intakeOf(deployment, workflow);
+  const { bucket, workflow: owner } = intakeOf(deployment, workflow);
   const sizes = await Promise.all(files.map(({ path }) => sizeOf(path)));
   // A checksum would make the SDK wrap the stream in an encoding that not every S3 speaks. TLS guards the bytes.
   const client = new S3Client({ ...deployment.clientConfig, requestChecksumCalculation: 'WHEN_REQUIRED' });
@@ -74,18 +79,19 @@ export async function* sendFiles(
     const put = (limit: { abortSignal: AbortSignal }): Promise<unknown> =>
       client.send(new PutObjectCommand({ ...target, Body: createReadStream(path) }), limit);
     await withinScope({ retryUntil: Date.now() + 2 * attemptMs }, () => retrying('S3', put, attemptMs));
-    yield { name, bucket, key: target.Key };
+    yield { name, workflow: owner, bucket, key: target.Key };
   }
 }
 
-/** Waits until a file is read, and each of its workflows, new or known, has finished or failed. */
+/** Waits until a file is read, and each of its workflows, new or known, has finished, failed or been set aside. */
 export async function awaitUpload(
   deployment: Deployment,
   sent: SentFile,
   { signal, onProgress }: Controls<UploadProgress> = {},
 ): Promise<UploadOutcome> {
   const { table } = deployment.store;
-  const progress: UploadProgress = noEndings();
+  const progress: UploadProgress = { ...noEndings(), setAside: 0 };
+  const dead = new SetAside(deployment, sent, signal);
   const stopped = (): UploadOutcome => ({ ...progress, stopped: signal?.aborted ? 'interrupted' : 'no progress' });
   const began = Date.now();
   for (;;) {
@@ -94,24 +100,31 @@ export async function awaitUpload(
     if (progress.upload && progress.upload.state !== 'reading') break;
     const waitedMs = Date.now() - began;
     if (signal?.aborted || waitedMs > PATIENCE_MS) return stopped();
-    await pause(Math.min(100 + waitedMs / 10, 2000), signal);
+    if (dead.file) return { ...progress, stopped: 'set aside' };
+    await Promise.all([pause(Math.min(100 + waitedMs / 10, 2000), signal), dead.lookForFile(waitedMs)]);
   }
 
   const { id, workflow } = progress.upload;
-  const count = (ending: keyof Endings): void => {
+  const rows = new Map<string, number>();
+  const count = (ending: keyof Endings | 'setAside', { key }: WorkflowId): void => {
+    rows.delete(key);
     progress[ending]++;
     onProgress?.(progress);
   };
-  const watch = new Watch(deployment, count, { awaitsRecord: true });
+  const watch = new Watch(deployment, count, (awaited) => {
+    const isDead = dead.rows.has(rows.get(awaited.key) as number);
+    if (isDead) count('setAside', awaited);
+    return !isDead;
+  });
   const drainTo = async (size: number): Promise<boolean> => {
-    await watch.until(() => watch.size <= size || watch.quietMs > PATIENCE_MS, signal);
+    const enough = (): boolean => watch.size <= size || watch.quietMs > PATIENCE_MS;
+    await watch.until(enough, signal, () => dead.lookForRows(watch.quietMs));
     return watch.size <= size;
   };
-  for await (const keys of uploadKeys(table, id)) {
-    for (const key of keys) {
-      watch.add({ workflow, key });
-      if (watch.size >= MAX_WATCHED && !(await drainTo(MAX_WATCHED / 2))) return stopped();
-    }
+  for await (const [key, row] of keyedRows(deployment, id)) {
+    rows.set(key, row);
+    watch.add({ workflow, key });
+    if (watch.size >= MAX_WATCHED && !(await drainTo(MAX_WATCHED / 2))) return stopped();
   }
   if (!(await drainTo(0))) return stopped();
   // A conflict between two files that raced shows only now.

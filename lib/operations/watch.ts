@@ -19,12 +19,16 @@ export class Watch {
   readonly #deployment: Deployment;
   readonly #watched = new Map<string, WorkflowId>();
   readonly #onEnd: (ending: Ending, id: WorkflowId) => void;
-  readonly #awaitsRecord: boolean;
+  readonly #awaitsRecord: (id: WorkflowId) => boolean;
   #gapMs = MIN_POLL_GAP_MS;
   #endedAt = Date.now();
 
-  /** With `awaitsRecord`, a workflow that has no record is still to come. Otherwise it was forgotten, and is dropped. */
-  constructor(deployment: Deployment, onEnd: (ending: Ending, id: WorkflowId) => void, { awaitsRecord = false } = {}) {
+  /** `awaitsRecord` says if a workflow without a record is still to come. If not, as when it was forgotten, it is dropped. */
+  constructor(
+    deployment: Deployment,
+    onEnd: (ending: Ending, id: WorkflowId) => void,
+    awaitsRecord: (id: WorkflowId) => boolean = () => false,
+  ) {
     this.#deployment = deployment;
     this.#onEnd = onEnd;
     this.#awaitsRecord = awaitsRecord;
@@ -57,7 +61,7 @@ export class Watch {
       const record = records[index];
       const gone = !record || record.state === 'forgotten';
       const ending = gone ? undefined : this.#endingOf(record);
-      if (gone ? this.#awaitsRecord : !ending) continue;
+      if (gone ? this.#awaitsRecord(id) : !ending) continue;
       this.#watched.delete(idOf(id));
       this.#endedAt = Date.now();
       if (ending) this.#onEnd(ending, id);
@@ -68,11 +72,11 @@ export class Watch {
   }
 
   /** Polls until `enough` holds, none is left, or `signal` aborts. */
-  async until(enough: () => boolean, signal?: AbortSignal): Promise<void> {
+  async until(enough: () => boolean, signal?: AbortSignal, betweenPolls?: () => Promise<void>): Promise<void> {
     const done = (): boolean => this.size === 0 || enough() || signal?.aborted === true;
     while (!done()) {
       await this.poll();
-      if (!done()) await pause(this.#gapMs, signal);
+      if (!done()) await Promise.all([pause(this.#gapMs, signal), betweenPolls?.()]);
     }
   }
 

@@ -45,11 +45,13 @@ export async function upload(
       signal,
       onProgress: (now) => out.progress(`${file.name}: ${uploadProgress(now)}`),
     });
-    const { upload: read, failed, unknown, stopped } = Object.assign(file, outcome);
+    const { upload: read, failed, unknown, setAside, stopped } = Object.assign(file, outcome);
     out.page.line(`${file.name}: ${uploadProgress(outcome)}`);
     if (read?.state === 'unreadable') done = false;
     if (read && read.counts.rejected + read.counts.conflicting > 0) advise('See the rows left out', 'files', [read.id]);
-    if (stopped) advise('The wait has ended, and the pipeline goes on', 'status');
+    if (stopped === 'set aside') advise('The file went to a dead-letter queue. See why', 'dlq list');
+    else if (setAside > 0) advise('See why rows were set aside', 'dlq list');
+    if (stopped && stopped !== 'set aside') advise('The wait has ended, and the pipeline goes on', 'status');
     else if (failed + unknown > 0) advise('See where and why', 'status');
   }
   out.json({ files });

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import type { DeadLetter, DeadLetterList } from '../../../operations/index.js';
+import type { DeadLetter, DeadLetterPage } from '../../../operations/index.js';
 import { useRead } from '../api.js';
 import { Field, Form, fieldsOf, preview, Reason } from '../parts/form.js';
-import { Card, type Column, Figure, Table, View } from '../parts/layout.js';
+import { Card, type Column, Figure, Paged, View } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Age, Cause, Stored } from '../parts/text.js';
 import { href, navigate, type Query } from '../router.js';
@@ -22,9 +22,14 @@ export const LETTER_COLUMNS: Column<DeadLetter>[] = [
   ['Age', ({ sentAt }) => <Age at={sentAt} />, 'number'],
 ];
 
-function Letters({ list: { queues, messages }, query }: { list: DeadLetterList; query: Query }): VNode {
+function Letters({ list, query }: { list: DeadLetterPage; query: Query }): VNode {
   const { queue, error } = query;
-  const more = queues.reduce((sum, { deadLetters }) => sum + deadLetters, 0) > messages.length;
+  const { queues, total, partial } = list;
+  const empty = (
+    <Empty title={error ? 'No dead letter matches' : 'There are no dead letters'}>
+      A message is set aside here when it can never succeed, or keeps failing.
+    </Empty>
+  );
   return (
     <>
       <div class="figures">
@@ -32,24 +37,19 @@ function Letters({ list: { queues, messages }, query }: { list: DeadLetterList; 
           <Figure key={name} label={name} count={deadLetters} tone="bad" to={href('/dead-letters', { queue: name })} />
         ))}
       </div>
-      {messages.length === 0 ? (
-        <Card>
-          <Empty title={error ? 'No dead letter matches' : 'There are no dead letters'}>
-            A message is set aside here when it can never succeed, or keeps failing.
-          </Empty>
+      {total > 0 && (
+        <Card title="Send them back">
+          <Form label="Preview the plan" submit={({ reason }) => preview('dlq', { queue, error, reason })}>
+            <Reason />
+          </Form>
         </Card>
-      ) : (
-        <>
-          <Card title="Send them back">
-            <Form label="Preview the plan" submit={({ reason }) => preview('dlq', { queue, error, reason })}>
-              <Reason />
-            </Form>
-          </Card>
-          <Card title="Messages" actions={more && <span class="quiet">Not all are shown. Filter to find others.</span>}>
-            <Table rows={messages} columns={LETTER_COLUMNS} />
-          </Card>
-        </>
       )}
+      <Card
+        title={total > 0 && 'Messages'}
+        actions={partial && <span class="quiet">There are too many to page through. Filter to find others.</span>}
+      >
+        <Paged page={list} columns={LETTER_COLUMNS} empty={empty} />
+      </Card>
     </>
   );
 }
