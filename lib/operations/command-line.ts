@@ -1,8 +1,6 @@
 // The command that does what an operation does, ready to paste into a shell.
 import type { Deployment } from './deployment.js';
-
-/** What a terminal would act on, or what would make text read as other than it is. */
-export const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+import { UNPRINTABLE } from './printable.js';
 
 export function shellQuote(word: string): string {
   if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;

@@ -1,8 +1,24 @@
 // Which recorded run each line of a ledger belongs to, and how the two differ.
-import { timeSpan } from './filter.js';
+import { type Filter, timeSpan } from './filter.js';
 import { formatAmount } from './money.js';
 import type { RecordedRun } from './recorded-runs.js';
-import type { Effect, VerifyRequest } from './verify.js';
+
+/** One line of a ledger. Each optional field that it has is checked. */
+export interface Effect {
+  /** The step that had it. */
+  step: string;
+  /** The business key, as the business knows it. */
+  key: string;
+  /** The downstream system's own id, which the step's output is expected to hold. */
+  id?: string;
+  /** The `downstreamKey` that it was sent with. */
+  reference?: string;
+  amountMinor?: number;
+  currency?: string;
+  /** The id of an earlier effect of the same key. */
+  after?: string | null;
+  at?: number;
+}
 
 const holdsId = ({ output }: RecordedRun, id: string): boolean =>
   output !== undefined &&
@@ -12,7 +28,7 @@ export class Span {
   readonly from: number;
   readonly to: number;
 
-  constructor(request: VerifyRequest) {
+  constructor(request: Pick<Filter, 'since' | 'until'>) {
     ({ from: this.from, to: this.to } = timeSpan(request));
   }
 

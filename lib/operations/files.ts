@@ -2,7 +2,7 @@ import { getUpload, listUploads, rejectsCsv, type Upload, uploadRejects } from '
 import type { Deployment } from './deployment.js';
 import { Refused } from './errors.js';
 import { isFile } from './filter.js';
-import { printableLines } from './words.js';
+import { printableLines } from './printable.js';
 
 export type { Upload };
 

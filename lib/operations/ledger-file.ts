@@ -5,8 +5,8 @@ import { parse } from 'csv-parse';
 import { summarize } from '../contract/errors.js';
 import { Refused } from './errors.js';
 import { parseTime } from './filter.js';
+import { printable } from './printable.js';
 import type { Effect } from './verify.js';
-import { printable } from './words.js';
 
 const MAX_ROW_BYTES = 100_000;
 

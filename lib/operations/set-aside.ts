@@ -2,6 +2,7 @@
 import {
   type Details,
   type DetailsRecord,
+  type ObjectName,
   objectIdOf,
   partitionOfUpload,
   unpack,
@@ -11,7 +12,6 @@ import type { RowMessage } from '../intake/send-part.js';
 import { type Deployment, partsOf } from './deployment.js';
 import { visit } from './queue-visit.js';
 import { queueDepths } from './queues.js';
-import type { SentFile } from './upload.js';
 
 const FIRST_LOOK_MS = 2000;
 const MAX_LOOK_GAP_MS = 60_000;
@@ -53,7 +53,7 @@ export class SetAside {
   readonly lookForFile: (quietMs: number) => Promise<void>;
   readonly lookForRows: (quietMs: number) => Promise<void>;
 
-  constructor(deployment: Deployment, sent: SentFile, signal?: AbortSignal) {
+  constructor(deployment: Deployment, sent: ObjectName & { workflow: string }, signal?: AbortSignal) {
     // An event names the object, under a folder of its own that no encoding changes. The intake's messages name its id.
     const [folder, id] = [sent.key.slice(0, sent.key.indexOf('/')), objectIdOf(sent)];
     const seeFile = (body: string): void => {

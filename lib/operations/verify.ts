@@ -3,27 +3,12 @@
 import { encodeKey } from '../contract/keys.js';
 import { DAY_MS } from '../contract/records.js';
 import type { Deployment } from './deployment.js';
-import { assign, differencesOf, Span } from './effects.js';
+import { assign, differencesOf, type Effect, Span } from './effects.js';
 import { checkOperation, workflowsOf } from './filter.js';
 import { type RecordedRun, recordedRuns } from './recorded-runs.js';
 import type { Controls } from './streams.js';
 
-/** One line of a ledger. Each optional field that it has is checked. */
-export interface Effect {
-  /** The step that had it. */
-  step: string;
-  /** The business key, as the business knows it. */
-  key: string;
-  /** The downstream system's own id, which the step's output is expected to hold. */
-  id?: string;
-  /** The `downstreamKey` that it was sent with. */
-  reference?: string;
-  amountMinor?: number;
-  currency?: string;
-  /** The id of an earlier effect of the same key. */
-  after?: string | null;
-  at?: number;
-}
+export type { Effect };
 
 export interface VerifyRequest {
   /** The steps that the ledger covers. Default: those that it names, and each that moves money. */

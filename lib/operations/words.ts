@@ -1,19 +1,12 @@
 // How the command line and the console put results into words. It also runs in a browser.
 import type { Origin } from '../contract/records.js';
 import type { AuditEntry } from './audit.js';
-import { UNPRINTABLE } from './command-line.js';
 import type { Effects } from './forecast.js';
 import type { Sum } from './money.js';
 import type { RedriveGroup, RedrivePlan } from './redrive-plan.js';
 import type { Finding, Verification } from './verify.js';
 
-const asEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** Also keeps JSON valid, since these characters can only be inside its strings. */
-export const printable = (text: string): string => text.replace(UNPRINTABLE, asEscape);
-
-/** For CSV, whose line feeds are its own or lie safely inside quotes. */
-export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
+export { printable, printableLines } from './printable.js';
 
 export const number = (value: number): string => String(value).replace(/\B(?=(\d{3})+$)/g, ',');
 
