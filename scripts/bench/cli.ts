@@ -1,194 +1,203 @@
-// Times the command line, each run as a process of its own, against the local runtime.
-// Alone: node dist/scripts/bench/cli.js [--finished 1000,100000] [--redrive 200,2000] [--runs 5] [--json]
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
-import { BatchWriteItemCommand } from '@aws-sdk/client-dynamodb';
-import { marshall } from '@aws-sdk/util-dynamodb';
-import pLimit from 'p-limit';
-import { listOf, lists, partitionOf } from '../../lib/contract/keys.js';
-import { goOffline } from '../../lib/local/offline-env.js';
-import { runCli } from '../../lib/testing/cli.js';
-import { startApp, type TestApp } from '../../lib/testing/index.js';
-import { positiveInteger } from '../support/options.js';
-import { drive, makePayments, toCsv } from '../support/payments.js';
+// Times each command against the local runtime, and those whose work grows at two sizes.
+import { number } from '../../lib/operations/words.js';
+import { makePayments, toCsv } from '../support/payments.js';
+import { range, Stage } from './cli-stage.js';
+import { type Trial, timeOf } from './cli-timer.js';
+import { type Findings, sized } from './figures.js';
 
-export interface CliOptions {
-  /** Sizes of the table, in finished payments, ascending. */
-  finished?: number[];
-  /** Sizes of an incident, in failed payments. */
-  redrive?: number[];
-  runs?: number;
-}
-
-export interface Timing {
-  medianMs: number;
-  minMs: number;
-  maxMs: number;
-}
-
-export interface CliFigures {
-  /** `--help` is the start-up alone. A change is timed as far as its plan. */
-  commands: ({ command: string } & Timing)[];
-  bySize: { finished: number; status: Timing; show: Timing; statusRequests: number; showRequests: number }[];
-  /** `seconds` holds the plan and the workflows' own work. CPU time and memory are the command's alone. */
-  redrive: { failed: number; seconds: number; msEach: number; cpuSeconds: number; peakMegabytes: number }[];
-}
-
+const RUNS = 5;
+const GROWING_RUNS = 3;
 const OPEN_PAYMENTS = 20;
-const BATCH = 25;
-const REPORT_USAGE =
-  '--import=data:text/javascript,process.on(`exit`,()=>console.error(JSON.stringify(process.resourceUsage())))';
 
-async function mustRun(env: Record<string, string>, args: string[], expected = 0): ReturnType<typeof runCli> {
-  const result = await runCli(env, args);
-  if (result.code !== expected) throw new Error(`onceflow ${args.join(' ')}: ${result.stdout}${result.stderr}`);
-  return result;
+/** In an order in which each finds what it needs. */
+function everyCommand(stage: Stage): Trial[] {
+  const { app, driver } = stage;
+  const first = (command: string) => () => app.cli(...command.split(' '), '--yes');
+  const harmless = JSON.stringify({ Event: 's3:TestEvent' });
+  return [
+    { command: '--help', prints: 'Usage' },
+    { command: 'check paid.csv', prints: '1 payment' },
+    { command: 'status', prints: `${OPEN_PAYMENTS} failed` },
+    { command: 'show paid-1', prints: 'completed' },
+    { command: 'files', prints: 'paid.csv' },
+    { command: 'verify --step charge', prints: 'Clean' },
+    { command: 'redrive --dry-run', prints: `Restart ${OPEN_PAYMENTS} workflows` },
+    { command: 'dlq list', prints: 'no dead letters' },
+    { command: 'dlq redrive --yes', prints: 'Sent 1', before: () => stage.addDeadLetters([1], harmless), once: true },
+    { command: 'hold paid-1 --yes', prints: 'Held 1', before: first('release paid-1') },
+    { command: 'release paid-1 --yes', prints: 'Released 1', before: first('hold paid-1') },
+    { command: 'resolve open-1 charge --not-done --yes', prints: 'Resolved.', before: () => stage.addDoubt() },
+    { command: 'rerun paid-1 --only receipt --reason {n} --yes --wait', prints: 'completed' },
+    { command: 'forget paid-1 --dry-run', prints: 'Forget paid-1' },
+    { command: 'forget open-1 --yes', prints: 'Forgotten.', once: true },
+    { command: 'cleanup pause --yes', prints: 'Pause cleanup', before: first('cleanup resume') },
+    { command: 'cleanup resume --yes', prints: 'Resume cleanup', before: first('cleanup pause') },
+    { command: 'cleanup status', prints: 'is on' },
+    { command: 'audit', prints: 'Resume cleanup' },
+    { command: 'sandbox fault receipt down', prints: 'down' },
+    { command: 'sandbox heal', prints: 'healed' },
+    { command: 'sandbox ledger', prints: 'paid-1' },
+    { command: 'upload paid.csv', prints: 'Uploaded', before: () => driver.drained() },
+    { command: 'console --json', prints: '"url"', serves: true },
+    { command: 'local --json', prints: '"env"', serves: true, once: true },
+    { command: 'demo --json', prints: '"ok":true', once: true },
+  ];
 }
 
-async function timeOf({ env }: TestApp, args: string[], runs: number): Promise<Timing> {
-  const times: number[] = [];
-  // The first run is not counted: it warms the simulator and the file cache.
-  for (let run = 0; run <= runs; run++) {
-    const began = performance.now();
-    await mustRun(env, args);
-    if (run > 0) times.push(Math.round(performance.now() - began));
-  }
-  times.sort((a, b) => a - b);
-  return { medianMs: times[runs >> 1] as number, minMs: times[0] as number, maxMs: times.at(-1) as number };
+interface Growth {
+  of: string;
+  /** The smaller size. The other is ten times that. */
+  size: number;
+  /** Brings the app from one size to the next, and gives what to time there. */
+  grow(stage: Stage, added: number[], size: number): Promise<Trial[]>;
 }
 
-async function requestsOf(app: TestApp, args: string[]): Promise<number> {
-  let requests = 0;
-  const stop = app.faults.observe(({ caller }) => {
-    if (!caller) requests++;
-  });
-  await mustRun(app.env, args);
-  stop();
-  return requests;
-}
-
-/** Copies one real payment's records under new keys, which is far quicker than to run each workflow. */
-async function addFinished(app: TestApp, model: string, from: number, to: number): Promise<void> {
-  const { table } = drive(app);
-  const items = await table.partition(partitionOf(table.env, model));
-  const perBatch = Math.floor(BATCH / items.length);
-  const starts = Array.from({ length: Math.ceil((to - from) / perBatch) }, (_, index) => from + index * perBatch);
-  await pLimit(4).map(starts, async (start) => {
-    const keys = Array.from({ length: Math.min(perBatch, to - start) }, (_, index) => `copy-${start + index}`);
-    const puts = keys.flatMap((key) =>
-      items.map((item) => {
-        const listed = item.list && { key, list: listOf(table.env, lists.finished('payments'), key) };
-        return { PutRequest: { Item: marshall({ ...item, pk: partitionOf(table.env, key), ...listed }) } };
-      }),
-    );
-    const command = new BatchWriteItemCommand({ RequestItems: { [table.name]: puts } });
-    const { UnprocessedItems = {} } = await table.client.send(command, { abortSignal: AbortSignal.timeout(60_000) });
-    if (Object.keys(UnprocessedItems).length > 0) throw new Error('The table left copies unwritten.');
-  });
-}
-
-async function upload(app: TestApp, folder: string, prefix: string, count: number, failing: boolean): Promise<string> {
-  const path = join(folder, `${prefix}.csv`);
-  await writeFile(path, toCsv(makePayments(count, prefix)));
-  if (failing) await drive(app).fault('charge', 'down');
-  await mustRun(app.env, ['upload', path, '--wait'], failing ? 1 : 0);
-  await drive(app).heal();
-  return path;
-}
-
-async function timeRedrive(app: TestApp, folder: string, failed: number): Promise<CliFigures['redrive'][number]> {
-  await upload(app, folder, `failed${failed}`, failed, true);
-  const began = performance.now();
-  const { json, stderr } = await mustRun({ ...app.env, NODE_OPTIONS: REPORT_USAGE }, [
-    'redrive',
-    '--wait',
-    '--yes',
-    '--json',
-  ]);
-  const ms = Math.round(performance.now() - began);
-  if (json.completed !== failed) throw new Error(`The redrive finished ${json.completed} of ${failed}.`);
-  const usage: NodeJS.ResourceUsage = JSON.parse(stderr.trim().split('\n').at(-1) as string);
-  const cpuSeconds = Math.round((usage.userCPUTime + usage.systemCPUTime) / 1e4) / 100;
-  return {
-    failed,
-    seconds: ms / 1000,
-    msEach: Math.round((ms / failed) * 10) / 10,
-    cpuSeconds,
-    peakMegabytes: Math.round(usage.maxRSS / 1024),
-  };
-}
-
-async function withApp<T>(use: (app: TestApp, folder: string) => Promise<T>): Promise<T> {
-  const app = await startApp({
-    settings: { maxRetries: 0, maxTimeoutSeconds: 30, startGraceSeconds: 600 },
-    ttlSweepSeconds: 0,
-  });
-  const folder = await mkdtemp(join(tmpdir(), 'onceflow-bench-'));
-  try {
-    return await use(app, folder);
-  } finally {
-    await Promise.all([app.stop(), rm(folder, { recursive: true })]);
-  }
-}
-
-export async function benchCli(options: CliOptions = {}): Promise<CliFigures> {
-  const { finished: sizes = [1000, 100_000], redrive: incidents = [200, 2000], runs = 5 } = options;
-  const figures: CliFigures = { commands: [], bySize: [], redrive: [] };
-  await withApp(async (app, folder) => {
-    const file = await upload(app, folder, 'paid', 1, false);
-    await upload(app, folder, 'open', OPEN_PAYMENTS, true);
-    const commands = [
-      ...['--help', 'check FILE', 'upload FILE', 'files', 'status', 'show paid-1', 'audit', 'verify', 'dlq list'],
-      ...['sandbox ledger', 'cleanup status', 'redrive --dry-run', 'rerun paid-1 --only receipt --reason R --dry-run'],
-      ...['forget paid-1 --dry-run', 'hold --all --dry-run'],
+const FINISHED: Growth = {
+  of: 'finished payments',
+  size: 1000,
+  async grow(stage, added, size) {
+    await stage.copy('paid', added);
+    const charge = (await stage.driver.ledger()).entries.find(({ kind }) => kind === 'charge');
+    const keys = ['paid-1', ...range(1, size).map((n) => `paid-copy-${n}`)];
+    const lines = keys.map((key) => `charge,${key},${charge?.id},${charge?.amountMinor},EUR\n`);
+    await stage.write('ledger.csv', `kind,key,id,amountMinor,currency\n${lines.join('')}`);
+    return [
+      { command: 'status', prints: '1 failed' },
+      { command: 'show paid-1', prints: 'completed' },
+      { command: 'verify --ledger ledger.csv', prints: `${number(size)} agree`, once: true },
     ];
-    for (const command of commands) {
-      const args = command.split(' ').map((word) => (word === 'FILE' ? file : word));
-      figures.commands.push({ command, ...(await timeOf(app, args, runs)) });
+  },
+};
+
+const FAILED: Growth = {
+  of: 'failed payments',
+  size: 200,
+  async grow(stage, added, size) {
+    await stage.copy('open', added);
+    return [
+      { command: 'status', prints: `${number(size)} failed` },
+      { command: 'redrive --dry-run', prints: `Restart ${number(size)} workflow`, once: true },
+      { command: 'hold --all --yes', prints: `Held ${number(size)} key`, once: true },
+      { command: 'release --all --yes', prints: `Released ${number(size)} key`, once: true },
+    ];
+  },
+};
+
+const CHANGES: Growth = {
+  of: 'audit entries',
+  size: 1000,
+  async grow(stage, added) {
+    await stage.addChanges(added);
+    return [
+      { command: 'audit', prints: 'Hold paid-1' },
+      { command: 'audit --csv', prints: 'Hold paid-1' },
+    ];
+  },
+};
+
+const DEAD_LETTERS: Growth = {
+  of: 'dead letters',
+  size: 200,
+  async grow(stage, added, size) {
+    await stage.addDeadLetters(added[0] === 1 ? [0, ...added] : added);
+    return [
+      { command: 'dlq list', prints: `of ${number(size)} dead`, once: true },
+      { command: 'dlq list --limit 10000', prints: `${number(size)} of ${number(size)} dead`, once: true },
+    ];
+  },
+};
+
+const ROWS: Growth = {
+  of: 'rows',
+  size: 10_000,
+  async grow(stage, _, size) {
+    const payments = makePayments(size);
+    const rejects = [...makePayments(1, 'paid'), ...payments.map((payment) => ({ ...payment, currency: 'none' }))];
+    await stage.write('good.csv', toCsv(payments));
+    await stage.write('rejects.csv', toCsv(rejects));
+    // The pipeline refuses it at its header, and so takes no time from the next run.
+    await stage.write('sent.csv', toCsv(payments).replace('amount', 'other'));
+    return [
+      { command: 'check good.csv', prints: `${number(size)} payments` },
+      { command: 'upload sent.csv', prints: 'Uploaded', before: () => stage.driver.drained() },
+      { command: 'upload rejects.csv --wait', prints: `${number(size)} rejected`, code: 1, once: true },
+      { command: 'files rejects.csv --csv', prints: `\n${size + 2},rejected` },
+    ];
+  },
+};
+
+const UPLOADS: Growth = {
+  of: 'uploads',
+  size: 10,
+  async grow(stage, added) {
+    // The stage begins with two.
+    for (const n of added.filter((each) => each > 1))
+      await stage.driver.upload(makePayments(1, 'paid'), `again-${n}.csv`);
+    await stage.driver.drained();
+    return [{ command: 'files', prints: '.csv' }];
+  },
+};
+
+/** The workflows really run here, so most of the time is theirs. */
+const INCIDENT: Growth = {
+  of: 'payments that run',
+  size: 30,
+  async grow(stage, _, size) {
+    const prefix = `run${size}`;
+    await stage.write('incident.csv', toCsv(makePayments(size, prefix)));
+    await stage.driver.fault('charge', 'down', { prefix });
+    const heal = (): Promise<void> => stage.driver.heal(undefined, { prefix });
+    const ended = (how: string): string => `${number(size)} ${how}`;
+    return [
+      { command: 'upload incident.csv --wait', prints: ended('failed'), code: 1, once: true },
+      { command: 'redrive --file incident.csv --wait --yes', prints: ended('completed'), before: heal, once: true },
+    ];
+  },
+};
+
+async function atTwoSizes(stage: Stage, { of, size: least, grow }: Growth): Promise<object[]> {
+  const [small, large] = [sized(least), 10 * sized(least)];
+  const timings = async (from: number, size: number) => {
+    const all = [];
+    for (const trial of await grow(stage, range(from, size), size)) {
+      all.push({ command: trial.command, ...(await timeOf(stage.app, stage.folder, trial, sized(GROWING_RUNS))) });
     }
-    let present = 1;
-    for (const finished of sizes) {
-      await addFinished(app, 'paid-1', present, finished);
-      present = finished;
-      const [status, show] = [['status'], ['show', 'paid-1']];
-      figures.bySize.push({
-        finished,
-        status: await timeOf(app, status, runs),
-        show: await timeOf(app, show, runs),
-        statusRequests: await requestsOf(app, status),
-        showRequests: await requestsOf(app, show),
-      });
-    }
-  });
-  for (const failed of incidents)
-    figures.redrive.push(await withApp((app, folder) => timeRedrive(app, folder, failed)));
-  return figures;
+    return all;
+  };
+  const [few, many] = [await timings(1, small), await timings(small, large)];
+  return few.map(({ command, medianMs, peakMegabytes, requests }, index) => ({
+    command: `\`${command}\``,
+    with: `${number(small)} and ${number(large)} ${of}`,
+    smallMs: medianMs,
+    largeMs: many[index]?.medianMs,
+    smallMegabytes: peakMegabytes,
+    largeMegabytes: many[index]?.peakMegabytes,
+    smallRequests: requests,
+    largeRequests: many[index]?.requests,
+  }));
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  goOffline(process.env);
-  const text = { type: 'string' } as const;
-  const { values } = parseArgs({ options: { finished: text, redrive: text, runs: text, json: { type: 'boolean' } } });
-  const list = (given?: string): number[] | undefined => given?.split(',').map((size) => positiveInteger(size));
-  const figures = await benchCli({
-    finished: list(values.finished),
-    redrive: list(values.redrive),
-    runs: list(values.runs)?.[0],
+export async function benchmarkCli(): Promise<Findings> {
+  const [commands, growing]: [object[], object[]] = [[], []];
+  await Stage.with(async (stage) => {
+    await stage.pay(OPEN_PAYMENTS - 1, 'open-more');
+    for (const trial of everyCommand(stage)) {
+      const command = `\`${trial.command.replace('{n}', 'R')}\`${trial.serves ? ', until it is ready' : ''}`;
+      commands.push({ command, ...(await timeOf(stage.app, stage.folder, trial, sized(RUNS))) });
+    }
   });
-  if (values.json) {
-    console.log(JSON.stringify(figures));
-  } else {
-    console.table(figures.commands);
-    console.table(
-      figures.bySize.map(({ status, show, ...rest }) => ({
-        ...rest,
-        statusMs: status.medianMs,
-        showMs: show.medianMs,
-      })),
-    );
-    console.table(figures.redrive);
+  for (const growths of [
+    [UPLOADS, ROWS, INCIDENT],
+    [FINISHED, FAILED, CHANGES, DEAD_LETTERS],
+  ]) {
+    await Stage.with(async (stage) => {
+      for (const growth of growths) growing.push(...(await atTwoSizes(stage, growth)));
+    });
   }
+  return {
+    listings: [
+      { title: 'Each command, as a process of its own. One without a range ran once', rows: commands },
+      { title: 'Commands whose work grows, at two sizes', rows: growing },
+    ],
+  };
 }

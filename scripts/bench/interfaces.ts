@@ -1,8 +1,8 @@
-// The interfaces that stock Powertools has no counterpart of. Each script also runs alone, at larger sizes.
+// The interfaces that stock Powertools has no counterpart of. Each script but the command line's also runs alone, at larger sizes.
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import type { CliFigures } from './cli.js';
+import { benchmarkCli } from './cli.js';
 import { type Findings, sized } from './figures.js';
 import { benchmarkHttp } from './http.js';
 import { benchmarkPublisher, isRight } from './publisher.js';
@@ -16,25 +16,7 @@ async function alone<Figures>(script: string, sizes: Record<string, number[]>): 
 }
 
 export const INTERFACES: Record<string, () => Promise<Findings>> = {
-  async cli() {
-    const { commands, bySize, redrive } = await alone<CliFigures>('./cli.js', {
-      finished: [100, 10_000],
-      redrive: [200],
-      runs: [3],
-    });
-    const sizes = bySize.map(({ status, show, ...rest }) => ({
-      ...rest,
-      statusMs: status.medianMs,
-      showMs: show.medianMs,
-    }));
-    return {
-      listings: [
-        { title: 'Each command, as a process of its own', rows: commands },
-        { title: 'Commands by the number of finished payments', rows: sizes },
-        { title: 'Redriving an incident', rows: redrive },
-      ],
-    };
-  },
+  cli: benchmarkCli,
   async http() {
     const { load, firstCallMs, fingerprint } = await benchmarkHttp({ requests: [200, 2000].map(sized) });
     const firstCalls = Object.entries(firstCallMs).map(([through, ms]) => ({ through, ms }));
