@@ -30,6 +30,9 @@ export interface PublishCounts {
   failed: number;
 }
 
+/** `met`: another publisher had the change. */
+type Handled = 'done' | 'met' | 'failed';
+
 const PARALLEL_SHARDS = 4;
 const CHANGES_AT_ONCE = { first: 10, most: 50 };
 const MAX_PAUSE_MS = 30_000;
@@ -56,14 +59,16 @@ export async function publishChanges<In>(
   const publishOnce = idempotent(operation, async (change, context) => void (await publish(change, context)));
   const counts: PublishCounts = { published: 0, skipped: 0, failed: 0 };
   const limit = pLimit(CHANGES_AT_ONCE.first);
+  /** For each shard, the changes that another publisher had at the last look. */
+  const metBefore = new Map<number, Set<string>>();
   let lastError: unknown;
 
-  function fail(error: unknown): false {
+  function fail(error: unknown): Handled {
     // No later poll can do better, so the process should end where someone sees it.
     if (hasName(error, 'Misconfigured', 'ResourceNotFoundException')) throw error;
     counts.failed++;
     lastError = error;
-    return false;
+    return 'failed';
   }
 
   // At a fixed pace, a slow store makes every claim time out, and their retries then keep it slow.
@@ -73,36 +78,49 @@ export async function publishChanges<In>(
     limit.concurrency = slow ? Math.ceil(concurrency / 2) : Math.min(concurrency + 1, CHANGES_AT_ONCE.most);
   }
 
-  async function handle(record: WorkflowRecord): Promise<boolean> {
-    if (signal.aborted) return true;
+  async function handle(record: WorkflowRecord): Promise<Handled> {
     const began = Date.now();
     try {
       const { replayed } = await publishOnce.detailed(changeOf<In>(record), { likelyDuplicate: false });
       counts[replayed ? 'skipped' : 'published']++;
       await takeOff(table, record);
+      return replayed ? 'met' : 'done';
     } catch (error) {
       if (!hasName(error, 'InProgress')) return fail(error);
       counts.skipped++;
+      return 'met';
     } finally {
       adapt(Date.now() - began);
     }
-    return true;
   }
 
   async function drain(shard: number): Promise<void> {
     if (signal.aborted) return;
+    const [known, met] = [metBefore.get(shard), new Set<string>()];
+    metBefore.set(shard, met);
+    let shared = false;
+    const isOver = (): boolean => signal.aborted || shared;
     for await (const page of pendingEndings(table, workflow.name, shard)) {
-      const handled = await limit.map(page, handle);
+      let failures = 0;
+      await limit.map(page, async (record) => {
+        if (isOver()) return;
+        const handled = await handle(record);
+        if (handled === 'failed') failures++;
+        if (handled !== 'met') return;
+        met.add(record.pk);
+        // Following another copy through a shard doubles the claims. One that is still at the same change may be dead.
+        shared ||= !known?.has(record.pk);
+      });
       // A whole page of failures is an outage. Going on would only write a failure for each change that waits.
-      if (signal.aborted || (page.length === PAGE_SIZE && !handled.includes(true))) return;
+      if (isOver() || failures === PAGE_SIZE) return;
     }
   }
 
   for (let pauseMs = pollMs; !signal.aborted; ) {
     const before = { ...counts };
     // Each copy takes the shards in an order of its own, so that two share the work and seldom meet.
-    const [first, stride] = [randomInt(SHARDS), randomInt(2) ? 1 : SHARDS - 1];
-    const shards = Array.from({ length: SHARDS }, (_, index) => (first + index * stride) % SHARDS);
+    const shards: number[] = [];
+    for (let shard = 0; shard < SHARDS; shard++) shards.splice(randomInt(shard + 1), 0, shard);
     await pLimit(PARALLEL_SHARDS).map(shards, (shard) => drain(shard).catch(fail));
 
     const published = counts.published - before.published;
