@@ -1,6 +1,8 @@
+import { takeOff } from '../../lib/changes/outbox.js';
+import { listOf, lists } from '../../lib/contract/keys.js';
 import { readTunables } from '../../lib/contract/settings.js';
 import { prepareRestart } from '../../lib/runtime/workflow-records.js';
-import { overlap } from '../../scripts/bench/publisher.js';
+import { cost, overlap } from '../../scripts/bench/publisher.js';
 import { watchPublishing } from '../../scripts/support/publishers.js';
 import { eventually, makePayments, startPayments } from '../support/app.js';
 
@@ -41,6 +43,60 @@ test('a payment that completes and one that is declined are each published and a
 
 test('two publishers publish no change twice', async () => {
   expect(await overlap(run, 100, false)).toMatchObject({ lost: 0, publishedTwice: 0, notified: 100, notifiedTwice: 0 });
+});
+
+test.each([30, 300])('each of %d waiting changes takes three writes, and is read twice', async (changes) => {
+  const { writesPerChange, itemsReadPerChange } = await cost(app, run, changes, 1);
+  // With room for requests that a busy machine makes it repeat.
+  expect([writesPerChange, itemsReadPerChange].map(Math.floor)).toEqual([3, 2]);
+});
+
+test('a wait for the list to empty reads one change at each look, however many wait', async () => {
+  const payments = makePayments(64);
+  await run.finish(payments);
+  const counts = [];
+  const unwatch = app.faults.observe(({ action, body }, reply) => {
+    if (action === 'Query' && body.includes(lists.finished('payments'))) counts.push(JSON.parse(reply.body).Count);
+  });
+  await expect(run.emptied(1)).rejects.toThrow();
+  unwatch();
+  expect(counts.filter((count) => count > 0).join()).toMatch(/^1(,1)*$/);
+  run.start();
+  await expectNotifiedOnce(payments);
+});
+
+test('while publishing is slow, it takes one change at a time', async () => {
+  const payments = makePayments(40);
+  await run.finish(payments);
+  run.batches.length = 0;
+  const slow = run.faults.add({ action: 'PutEvents', fault: 'delay-reply', ms: 1100 });
+  run.start(SHORT_LEASE);
+  // It starts with ten at once.
+  await eventually(() => run.accepted.length >= 12, { intervalMs: 10 });
+  expect(run.batches.slice(-2)).toEqual([1, 1]);
+  slow.remove();
+  await expectNotifiedOnce(payments);
+});
+
+test('it leaves a shard in which it meets another publisher, and goes past that one if it is stuck', async () => {
+  const shardOf = ({ paymentId }) => listOf('dev', lists.finished('payments'), paymentId);
+  const candidates = makePayments(1500);
+  const payments = candidates.filter((payment) => shardOf(payment) === shardOf(candidates[0])).slice(0, 40);
+  await run.finish(payments);
+  const stuck = run.faults.add({ action: 'PutEvents', fault: 'hang-reply' });
+  run.start({ ONCEFLOW_TIMEOUT_SECONDS: '600' });
+  await eventually(() => run.accepted.length === 10);
+  await run.killAll();
+  stuck.remove();
+  const second = run.start();
+  await eventually(() => run.accepted.length === 40);
+  expect(idsOf(run.accepted)).toEqual(idsOf(payments));
+  second.process.kill('SIGTERM');
+  await second.exited;
+  // The ten stuck changes are met at the look that it gave up, and again at the next.
+  expect(second.lines().at(-1).skipped).toBeGreaterThanOrEqual(20);
+  for (const record of await app.records(payments)) if (record.list) await takeOff(app.table, record);
+  await expectNotifiedOnce(payments);
 });
 
 test('with one of two killed at random, none is lost and the consumer acts once on each', async () => {
