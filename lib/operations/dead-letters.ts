@@ -92,14 +92,24 @@ export async function listDeadLetters(
 ): Promise<DeadLetterList> {
   const { limit = DEFAULT_LIMIT } = request;
   const matches = matcherOf(request);
+  const queues = await queueDepths(deployment, request.queue);
   const messages: DeadLetter[] = [];
   const wantsMore = (): boolean => messages.length < limit && !signal?.aborted;
   const note = async (letter: DeadLetter): Promise<boolean> => {
     if (matches(letter)) messages.push(letter);
     return false;
   };
-  const visits = queuesOf(deployment, request.queue).map((queue) => visitLetters(deployment, queue, wantsMore, note));
-  const [queues] = await Promise.all([queueDepths(deployment, request.queue), allOrThrow(visits)]);
+  const visitAll = (depths: QueueDepth[]): Promise<void> =>
+    allOrThrow(
+      depths
+        .flatMap(({ name }) => queuesOf(deployment, name))
+        .map((queue) => visitLetters(deployment, queue, wantsMore, note)),
+    );
+  // A queue that looks empty takes a second to prove so. That is spared where the others can fill the list.
+  const fills = !request.error && queues.reduce((sum, { deadLetters }) => sum + deadLetters, 0) >= limit;
+  const canWait = ({ deadLetters }: QueueDepth): boolean => fills && deadLetters === 0;
+  await visitAll(queues.filter((queue) => !canWait(queue)));
+  await visitAll(queues.filter(canWait));
   signal?.throwIfAborted();
   return { queues, messages: messages.sort((a, b) => a.sentAt - b.sentAt) };
 }

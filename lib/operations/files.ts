@@ -1,24 +1,34 @@
+import { TABLE } from '../contract/records.js';
+import { nameOf, type UploadRecord, uploadList } from '../intake/records.js';
 import { getUpload, listUploads, rejectsCsv, type Upload, uploadRejects } from '../intake/uploads.js';
 import type { Deployment } from './deployment.js';
 import { Refused } from './errors.js';
 import { isFile } from './filter.js';
 import { printableLines } from './printable.js';
+import { mapAhead } from './streams.js';
 
 export type { Upload };
-
-// How far back a name is looked for. An id finds an upload of any age.
-const SEARCHED_UPLOADS = 10_000;
 
 /** Newest first. */
 export const listFiles = ({ store }: Deployment, { limit = 100 } = {}): Promise<Upload[]> =>
   listUploads(store.table, { limit });
 
 /** The upload with an id, or those with a name, newest first. */
-export async function findFiles(deployment: Deployment, idOrName: string): Promise<[Upload, ...Upload[]]> {
-  const byId = idOrName === '' ? undefined : await getUpload(deployment.store.table, idOrName);
+export async function findFiles({ store: { table } }: Deployment, idOrName: string): Promise<[Upload, ...Upload[]]> {
+  const byId = idOrName === '' ? undefined : await getUpload(table, idOrName);
   if (byId) return [byId];
-  const uploads = await listFiles(deployment, { limit: SEARCHED_UPLOADS });
-  const [newest, ...older] = uploads.filter((upload) => isFile(idOrName, upload));
+  // The index has each name, so only the uploads that bear this one are read in full.
+  const all = { expression: '#list = :list', values: { list: uploadList(table.env) } };
+  const ids: string[] = [];
+  for await (const { id, key } of table.query<UploadRecord>(all, {
+    IndexName: TABLE.index.name,
+    ScanIndexForward: false,
+  })) {
+    if (isFile(idOrName, { id, name: nameOf(key) })) ids.push(id);
+  }
+  const uploads: Upload[] = [];
+  for await (const upload of mapAhead(ids, (id) => getUpload(table, id))) if (upload) uploads.push(upload);
+  const [newest, ...older] = uploads;
   if (!newest) throw new Refused(`No upload has the id or name "${idOrName}". See: onceflow files`);
   return [newest, ...older];
 }

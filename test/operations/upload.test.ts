@@ -56,11 +56,21 @@ test('--wait ends when the file was set aside, and not for the dead letters of a
   expect(await upload('dead file.csv', toCsv(makePayments(1)))).toMatchObject({ code: 0 });
 });
 
-test('pages of dead letters give each once, and leave all in their queue', async () => {
+test('a full list of dead letters waits for no empty queue, and their pages give each once', async () => {
   const QueueUrl = app.part('queue', 'payments-rows').deadLetterUrl;
   const bodies = Array.from({ length: 230 }, (_, index) => `letter ${index}`);
   const sqs = new SQS(app.clientConfig);
   for (const MessageBody of bodies) await sqs.sendMessage({ QueueUrl, MessageBody });
+  const waits = [];
+  const stop = app.faults.observe(({ action, caller, body }) => {
+    if (action === 'ReceiveMessage' && !caller) waits.push(JSON.parse(body).QueueUrl);
+  });
+  const { deadLetterUrl: emptied } = app.part('queue', 'payments-files');
+  await sqs.purgeQueue({ QueueUrl: emptied });
+  expect((await listDeadLetters(app.deployment)).messages).toHaveLength(100);
+  stop();
+  expect(new Set(waits)).toEqual(new Set([QueueUrl]));
+
   const pages = [];
   do {
     const after = pages.at(-1)?.next;
