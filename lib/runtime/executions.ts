@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { hasName } from '../contract/errors.js';
 import type { WorkflowRecord } from '../contract/records.js';
-import { ONE_ATTEMPT, perEndpoint, retrying } from './aws.js';
+import { perEndpoint, retrying } from './aws.js';
+import { leanClient } from './lean-client.js';
 
-const defaultClient = perEndpoint(() => new SFNClient(ONE_ATTEMPT));
+const defaultClient = perEndpoint(() => leanClient(SFNClient));
 
 /** Starts the execution that a record names. Safe to repeat: Standard refuses the name, and Express's steps replay. */
 export async function launch(

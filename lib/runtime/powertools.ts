@@ -1,5 +1,4 @@
 // Powertools drives the claim, execute, replay cycle. Its persistence layer is ours, which is where the guarantees are.
-import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   IdempotencyConfig,
   IdempotencyItemAlreadyExistsError,
@@ -7,6 +6,7 @@ import {
 } from '@aws-lambda-powertools/idempotency';
 import { BasePersistenceLayer, IdempotencyRecord } from '@aws-lambda-powertools/idempotency/persistence';
 import type { Context } from 'aws-lambda';
+import { currentScope, withinScope } from './scope.js';
 
 /** One call's part in the cycle. */
 export interface Cycle<T> {
@@ -24,8 +24,7 @@ interface Turn {
   failure?: { error: unknown };
 }
 
-const turns = new AsyncLocalStorage<Turn>();
-const currentTurn = (): Turn => turns.getStore() as Turn;
+const currentTurn = (): Turn => currentScope().turn as Turn;
 
 /** Keeps an error from Powertools, which would wrap it, or run the work again for one of a certain name. */
 async function shielded<T>(phase: (turn: Turn) => Promise<T>): Promise<T> {
@@ -79,7 +78,7 @@ export function cycleRunner<T>(name: string): (key: string, cycle: Cycle<T>) => 
   return async (key, cycle) => {
     const turn: Turn = { cycle };
     try {
-      return (await turns.run(turn, run, key)) as T;
+      return (await withinScope({ turn }, () => run(key))) as T;
     } catch (error) {
       throw turn.failure ? turn.failure.error : error;
     }

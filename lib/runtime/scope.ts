@@ -9,11 +9,15 @@ export interface Scope {
   /** Until when a request to an AWS service is retried. */
   retryUntil?: number;
   signal?: AbortSignal;
+  /** Aborts the request to an AWS service that is being sent. */
+  requestSignal?: AbortSignal;
   requestId?: string;
   /** The running attempt's notes of what may have had an effect. */
   effects?: Set<object>;
   /** Whether the running attempt's operation is safe to run again. */
   repeatable?: boolean;
+  /** The call that Powertools is driving. */
+  turn?: object;
 }
 
 export interface LambdaContext {

@@ -15,7 +15,8 @@ import { hasName, Misconfigured, StoreUnavailable } from '../contract/errors.js'
 import { type ItemKey, type ListName, listShard, SHARDS } from '../contract/keys.js';
 import { FORMAT, type Item, TABLE } from '../contract/records.js';
 import { checkEnvName } from '../contract/settings.js';
-import { ONE_ATTEMPT, retrying } from './aws.js';
+import { retrying } from './aws.js';
+import { leanClient } from './lean-client.js';
 
 type Attributes = Record<string, AttributeValue>;
 
@@ -88,7 +89,7 @@ export class Table {
   constructor(options: { name: string; env: string; client?: DynamoDBClient }) {
     this.name = options.name;
     this.env = checkEnvName(options.env);
-    this.client = options.client ?? new DynamoDBClient(ONE_ATTEMPT);
+    this.client = options.client ?? leanClient(DynamoDBClient);
   }
 
   async get<T extends Item>(key: ItemKey, { consistent = true }: ReadOptions = {}): Promise<T | undefined> {
