@@ -7,7 +7,7 @@ import { type BuildOptions, buildSync, type Metafile } from 'esbuild';
 const MAIN = 'main';
 
 /**
- * Bundles as CommonJS behind an index.mjs, with two files for all that loads at the start.
+ * Bundles as CommonJS behind an index.mjs, with one chunk for all that loads at the start.
  * It gives nothing for code that needs to be an ES module, as for a top-level `await`.
  */
 export function buildAsCommonJs(file: string, directory: string, options: BuildOptions): Metafile | undefined {
@@ -54,11 +54,9 @@ export function buildAsCommonJs(file: string, directory: string, options: BuildO
   }
 }
 
-/** esbuild makes a chunk for each set of entries that share code. Once every entry imports these, they become one. */
+/** esbuild makes a chunk for each set of entries that share code. Once every entry imports the main one, they become one. */
 function gatherEagerChunks({ outputs }: Metafile, main: string): void {
-  const eager = (outputs[main]?.imports ?? []).filter(({ kind, external }) => kind === 'import-statement' && !external);
-  const imports = eager.map(({ path }) => `import "./${basename(path)}";`).join('');
   for (const [path, { entryPoint }] of Object.entries(outputs)) {
-    if (entryPoint) appendFileSync(resolve(path), imports);
+    if (entryPoint && path !== main) appendFileSync(resolve(path), `import "./${basename(main)}";`);
   }
 }

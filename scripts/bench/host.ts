@@ -2,6 +2,7 @@
 const [file = '', name = ''] = process.argv.slice(2);
 const { createRequire } = process.getBuiltinModule('node:module');
 const { pathToFileURL } = process.getBuiltinModule('node:url');
+// CommonJS is required, since on Node 20 an import would scan it in WebAssembly, which Lambda's Node 24 does not.
 const load = async () => (file.endsWith('.mjs') ? import(pathToFileURL(file).href) : createRequire(file)(file));
 let handler: ((event: unknown, context: object) => Promise<unknown>) | undefined;
 

@@ -21,10 +21,16 @@ const call = (cwd) =>
     ),
   );
 
+function loadedAtStart(cwd) {
+  const list = "import('./index.mjs').then(() => console.log(JSON.stringify(Object.keys(require.cache))))";
+  const files = JSON.parse(execFileSync(process.execPath, ['--eval', list], { cwd, encoding: 'utf8' }));
+  return files.map((file) => readFileSync(file, 'utf8'));
+}
+
 test('a bundle holds the SDK, keeps class names, and loads a rare path on demand', () => {
   const directory = bundled(fixture('on-demand'));
   expect(call(directory)).toEqual({ error: 'CardExpired', client: 'function', rare: 'only on a rare path' });
-  expect(readFileSync(join(directory, 'index.mjs'), 'utf8')).not.toContain('only on a rare path');
+  expect(loadedAtStart(directory).join()).not.toContain('only on a rare path');
 });
 
 test('a .js name finds its .ts source', () => {
@@ -64,10 +70,8 @@ test('a handler that needs to be an ES module stays one', () => {
 });
 
 test('a step loads no other service’s client before it needs one', () => {
-  const directory = bundled('lambdas/charge.js');
-  const list = "import('./index.mjs').then(() => console.log(JSON.stringify(Object.keys(require.cache))))";
-  const loaded = JSON.parse(execFileSync(process.execPath, ['--eval', list], { cwd: directory, encoding: 'utf8' }));
-  const code = loaded.map((file) => readFileSync(file, 'utf8')).join();
+  const loaded = loadedAtStart(bundled('lambdas/charge.js'));
+  const code = loaded.join();
   expect(loaded).toHaveLength(2);
   expect(code).toContain('DynamoDB_20120810');
   expect(code).not.toMatch(/AmazonS3|AWSStepFunctions|AmazonSQS|AWSSecurityTokenService/);
