@@ -135,8 +135,7 @@ export class Attempt implements Cycle<Answer> {
     } catch (cause) {
       if (hasName(cause, 'Declined') || (hasName(cause, 'NotExecuted') && this.#effects.size === 0)) throw cause;
       // A connection may break at once while its request is worked on for all the time that it was given.
-      const given = operation.onUnknown === 'reconcile' ? endOfDoubt(this.#claim.record) : 0;
-      this.#unknownSince = Math.max(Date.now(), given);
+      this.#unknownSince = Math.max(Date.now(), endOfDoubt(this.#claim.record));
       if (!hasName(cause, 'NotExecuted')) throw cause;
       const message = `${labelOf(this.#call)} stopped after a call that may have had an effect: ${summarize(cause).message}`;
       throw new OutcomeUnknown(message, { cause, blocked: operation.onUnknown === 'block' });

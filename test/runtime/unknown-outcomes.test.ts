@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { endOfDoubt } from '../../lib/contract/records.js';
 import { Declined, idempotent, lambdaHandler, NotExecuted, noteEffect } from '../../lib/index.js';
 import { eventually } from '../../lib/testing/index.js';
 import { counted, declare, failure, lambdaContext, newId, useStore } from '../support/store.js';
@@ -30,6 +31,14 @@ test('block refuses until an operator has settled it, and its record is listed a
   const record = await store.record(input.id);
   expect(record).toMatchObject({ state: 'unknown', list: expect.stringContaining('#operations#') });
   expect(record.expiresAt).toBeUndefined();
+});
+
+test.each(['block', 'retry'])('under %s, an early failure is in doubt until its deadline', async (onUnknown) => {
+  const { call } = counted(failsOnce(new Error('reset')), { onUnknown, timeoutSeconds: 300 });
+  const input = { id: newId() };
+  const began = Date.now();
+  await failure(call(input));
+  expect(endOfDoubt(await store.record(input.id))).toBeGreaterThanOrEqual(began + 300_000);
 });
 
 test('NotExecuted runs again under any policy, and the record keeps the error, time and attempts', async () => {
