@@ -69,6 +69,11 @@ describe('an amount', () => {
     },
   );
 
+  test('of 1,000 JPY between commas is not one yen beside a decimal comma', async () => {
+    const { rejected } = await check(`${HEADER}\na,c,"1,000",JPY\nb,c,"12,50",EUR`);
+    expect(rejected).toEqual([{ line: 2, reason: saying(/could be 1000 or 1\.000 JPY/) }]);
+  });
+
   test("that is a JSON number has a decimal point, and says nothing of the file's text", async () => {
     const item = (amount, index) => `{"paymentId":${index},"customerId":1,"amount":${amount},"currency":"EUR"}`;
     const { payments, rejected } = await check(

@@ -136,18 +136,13 @@ function settle(start: string, mark: DecimalMark, end: string, currency: string,
   const asDecimal = { whole: start, fraction: end };
   const asGrouped = { whole: start + end, fraction: '' };
   file.consulted = true;
-  // Here the format and the currency speak for a decimal point, and a mistake is one of a thousand times.
-  const likelyDecimal = mark === '.' && decimalsOf(currency) === 3 && file.suggestsPoint;
-  if (file.marks.size === 1) {
-    if (file.marks.has(mark)) return asDecimal;
-    if (!likelyDecimal) return asGrouped;
-  }
+  const marked = file.marks.size === 1 ? (file.marks.has(mark) ? asDecimal : asGrouped) : undefined;
   // Yen never show a decimal mark and dinars always look grouped, so whole files of them would settle nothing.
-  // Where the format and the currency's own decimals agree on a reading, that is taken.
-  if (file.marks.size === 0 && file.suggestsPoint) {
-    if (likelyDecimal && !file.hintsAtComma) return asDecimal;
-    if (mark === ',' && decimalsOf(currency) === 0) return asGrouped;
-  }
+  // Where the format and the currency's own decimals agree on a reading, that is taken, unless the file speaks against it.
+  const isUsual = file.suggestsPoint && decimalsOf(currency) === (mark === '.' ? 3 : 0);
+  const usual = mark === '.' ? asDecimal : asGrouped;
+  if (marked && (!isUsual || marked === usual)) return marked;
+  if (isUsual && file.marks.size === 0 && !(mark === '.' && file.hintsAtComma)) return usual;
   const why = file.marks.size > 1 ? 'the other amounts disagree on' : 'no other amount settles';
   return new Fault(
     `is ambiguous: it could be ${start}${end} or ${start}.${end} ${currency}, and ${why} the decimal mark. ` +
