@@ -1,7 +1,7 @@
 // Warm calls. Each side's bundle runs in a process of its own.
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Order } from './app/work.js';
+import { linesOf, type Order } from './app/work.js';
 import { compare, type Findings, interleave, SIDES, type Side } from './figures.js';
 import type { Host, Lab, Sample } from './lab.js';
 import { storeDollars } from './prices.js';
@@ -9,6 +9,7 @@ import { storeDollars } from './prices.js';
 const FUNCTIONS = { stock: /^Stock\/Calls/, onceflow: /^Bench\/Calls/ };
 const STORE_COST = '$ per million';
 const LARGE_BYTES = 20 * 1024;
+const HUGE_BYTES = 200 * 1024;
 const TURNS = { warmUp: 100, rounds: 200 };
 
 const ms = (sample: Sample): number => sample.ms;
@@ -36,14 +37,19 @@ async function replayOf(first: Host, again: Host, order: Order): Promise<Sample>
 }
 
 export async function firstRun(lab: Lab): Promise<Findings> {
-  const runs = await withHosts(lab, ['handler'], (hosts) =>
-    interleave(SIDES, TURNS, (side) => hosts[side].call(newOrder())),
-  );
+  const firstRuns = (order: () => Order, turns = { warmUp: 20, rounds: 40 }): Promise<Record<Side, Sample[]>> =>
+    withHosts(lab, ['handler'], (hosts) => interleave(SIDES, turns, (side) => hosts[side].call(order())));
+  const runs = await firstRuns(newOrder, TURNS);
+  const largeInput = await firstRuns(() => ({ ...newOrder(), lines: linesOf(HUGE_BYTES) }));
+  const largeResult = await firstRuns(() => newOrder(HUGE_BYTES));
   return {
     comparisons: [
       compare({ measure: 'First run: requests', unit: '', target: 1 }, runs, ({ usage }) => usage.dynamoDbRequests),
       compare({ measure: 'First run: write units', unit: '', target: 1 }, runs, ({ usage }) => usage.writeUnits),
       compare({ measure: 'First run: latency', unit: 'ms', target: 1.1 }, runs, ms),
+      compare({ measure: 'The same, with a 200 KB input', unit: 'ms' }, largeInput, ms),
+      compare({ measure: 'The same, with a 200 KB result', unit: 'ms' }, largeResult, ms),
+      compare({ measure: 'First run with a 200 KB result: cost', unit: STORE_COST }, largeResult, cost),
     ],
   };
 }

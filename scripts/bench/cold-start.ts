@@ -5,11 +5,13 @@ import type { Payment } from '../../lib/payments/payment.js';
 import { makePayments } from '../support/payments.js';
 import { compare, type Findings, interleave, spreadOf } from './figures.js';
 import type { Lab, Sample } from './lab.js';
+import { times } from './report.js';
 
 const FUNCTIONS = {
   stock: /^Stock\/chargeStep/,
   tuned: /^Stock\/Tuned/,
   onceflow: /Payments\/WorkflowStepscharge/,
+  sdk: /^Stock\/SdkAlone/,
   empty: /^Bench\/Empty/,
 };
 type Contender = keyof typeof FUNCTIONS;
@@ -18,6 +20,7 @@ const NAMES: Record<Contender, string> = {
   stock: 'Stock',
   tuned: 'Stock, SDK bundled and minified',
   onceflow: 'Onceflow',
+  sdk: 'The same requests, with no layer',
   empty: 'Empty handler',
 };
 
@@ -55,6 +58,7 @@ export async function coldStart(lab: Lab): Promise<Findings> {
     loadMs: median(contender, ({ loadMs }) => loadMs),
     firstCallMs: median(contender, ({ ms, loadMs }) => ms - loadMs),
     cpuMs: median(contender, ({ cpuMs }) => cpuMs),
+    shareOfStock: times(median(contender, aboveEmpty) / median('stock', aboveEmpty)),
   }));
   return {
     comparisons: [

@@ -5,6 +5,7 @@ import { Command, Option } from 'commander';
 import { goOffline } from '../../lib/local/offline-env.js';
 import { PACKAGE_ROOT } from '../../lib/local/package-root.js';
 import { positiveInteger } from '../support/options.js';
+import { paymentsApi } from './api.js';
 import { batches, coldReplay, firstRun, memoryReplay } from './calls.js';
 import { toSvg } from './chart.js';
 import { coldStart } from './cold-start.js';
@@ -22,6 +23,8 @@ const COMPARISONS: Record<string, (lab: Lab) => Promise<Findings>> = {
   'cold-start': coldStart,
   'second-upload': secondUpload,
   pipeline: wholePipeline,
+  // Last, since it leaves executions waiting.
+  api: paymentsApi,
 };
 
 const names = Object.keys({ ...COMPARISONS, ...INTERFACES });

@@ -21,13 +21,17 @@ function withSpread({ median, low, high }: Spread): string {
   return number(low) === number(high) ? number(median) : `${number(median)} (${number(low)}–${number(high)})`;
 }
 
+function cell(value: unknown): string {
+  if (typeof value === 'number') return number(value);
+  return value instanceof Object && 'median' in value ? withSpread(value as Spread) : String(value ?? '');
+}
+
 function table(rows: object[]): string {
   const names = [...new Set(rows.flatMap(Object.keys))];
   const heading = (name: string): string =>
     /^[a-z]/.test(name)
       ? name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`).replace('dynamo db', 'DynamoDB')
       : name;
-  const cell = (value: unknown): string => (typeof value === 'number' ? number(value) : String(value ?? ''));
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   const body = rows.map((row) => line(names.map((name) => cell((row as Record<string, unknown>)[name]))));
   return [line(names.map(heading)), line(names.map(() => '---')), ...body].join('\n');
@@ -37,8 +41,8 @@ export function toMarkdown({ machine, comparisons, listings }: Report): string {
   const rows = comparisons.map((each) => ({
     Measure: each.measure,
     Unit: each.unit,
-    Stock: withSpread(each.stock),
-    Onceflow: withSpread(each.onceflow),
+    Stock: each.stock,
+    Onceflow: each.onceflow,
     Ratio: times(each.ratio),
     Target: each.target === undefined ? '' : `≤ ${each.target}×, ${isMet(each) ? 'met' : '**missed**'}`,
   }));

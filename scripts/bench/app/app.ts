@@ -66,6 +66,10 @@ stockFunction('Start', './stock-start.js', { environment: { STATE_MACHINE: workf
   new SqsEventSource(rows, { maxConcurrency: 5, reportBatchItemFailures: true }),
 );
 
+new BundledFunction(stock, 'SdkAlone', {
+  entry: entryOf('./sdk-alone.js'),
+  environment: { TABLE: table.tableName, PROVIDER_URL: provider.functionUrl.url },
+});
 stockFunction('Calls', './stock-calls.js');
 stockStep('Tuned', 'charge', {
   bundling: { bundleAwsSDK: true, minify: true, mainFields: ['module', 'main'] },
