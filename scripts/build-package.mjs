@@ -6,7 +6,7 @@ import { relative, sep } from 'node:path';
 import { build } from 'esbuild';
 
 /** Dependencies that have no CommonJS form, and so go into the copy. */
-const ESM_ONLY = ['canonicalize', 'p-limit', 'yocto-queue'];
+const ESM_ONLY = ['p-limit', 'yocto-queue'];
 
 const { exports: subpaths } = JSON.parse(readFileSync('package.json', 'utf8'));
 const common = { bundle: true, platform: 'node', target: 'node20', outbase: 'dist', outdir: 'dist/cjs' };

@@ -1,18 +1,21 @@
 import { hash } from 'node:crypto';
-import canonicalize from 'canonicalize';
-import { InputInvalid, summarize } from './errors.js';
+import { stringify } from 'safe-stable-stringify';
+import { InputInvalid } from './errors.js';
 import { findNonJson, isPlainObject } from './json.js';
+
+// JSON text escapes a surrogate only if it lacks its other half.
+const LONE_SURROGATE = /(?<!\\)(?:\\\\)*\\ud[89a-f]/;
 
 /** RFC 8785 text. */
 export function canonicalJson(value: unknown): string {
   // Checked first, because the library turns a Map into {}, and different requests would collide.
   const fault = findNonJson(value, 'input');
   if (fault) throw new InputInvalid(`${fault}, which JSON cannot hold. Nothing was run.`);
-  try {
-    return canonicalize(value) ?? 'null';
-  } catch (cause) {
-    throw new InputInvalid(`The input is not valid JSON: ${summarize(cause).message}. Nothing was run.`, { cause });
+  const text = stringify(value) ?? 'null';
+  if (text.includes('\\ud') && LONE_SURROGATE.test(text)) {
+    throw new InputInvalid('The input is not valid JSON: it holds a lone surrogate. Nothing was run.');
   }
+  return text;
 }
 
 /** SHA-256 over canonical JSON. Stored: a change here turns every duplicate into a conflict. */

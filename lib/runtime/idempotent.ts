@@ -1,5 +1,5 @@
 import { InputInvalid, KeyMissing, summarize } from '../contract/errors.js';
-import { canonicalJson, fingerprintOfCanonical, outlineOf } from '../contract/fingerprint.js';
+import { fingerprintOf, outlineOf } from '../contract/fingerprint.js';
 import { snapshot } from '../contract/json.js';
 import { partitionOf, slotOf, sortKeys } from '../contract/keys.js';
 import type { AnyOperation, Operation } from '../contract/operation.js';
@@ -94,15 +94,15 @@ export async function callDirectly<Out>(
 function describeCall(store: Store, operation: AnyOperation, input: unknown, run: number): Call {
   const key = selectKey(operation.name, operation.key, input);
   const slot = slotOf(operation.name, operation.child && selectKey(operation.name, operation.child, input));
-  const content = canonicalJson(fingerprintedPart(operation, input));
+  const content = fingerprintedPart(operation, input);
   return {
     store,
     operation,
     key,
     slot,
     item: { pk: partitionOf(store.table.env, key), sk: sortKeys.operation(slot) },
-    fingerprint: fingerprintOfCanonical(content),
-    outline: () => outlineOf(JSON.parse(content)),
+    fingerprint: fingerprintOf(content),
+    outline: () => outlineOf(content),
     run,
   };
 }

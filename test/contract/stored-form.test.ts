@@ -1,6 +1,7 @@
 // Users' tables hold these values. A change that breaks this test makes duplicates run again.
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { canonicalJson, fingerprintOf } from '../../lib/contract/fingerprint.js';
 import { downstreamKeyOf, encodeKey, listOf, lists, partitionOf, slotOf, sortKeys } from '../../lib/contract/keys.js';
@@ -72,6 +73,31 @@ test('different keys never share a stored form, which always fits an execution�
 test('canonical JSON sorts by UTF-16 code unit, and has one form for each number', () => {
   expect(canonicalJson({ '\ufb33': 1e21, '😀': 4.5, b: [1e-7, -0], B: '\u000f' })).toBe(
     '{"B":"\\u000f","b":[1e-7,0],"😀":4.5,"\ufb33":1e+21}',
+  );
+});
+
+test('canonical JSON is what a library made for RFC 8785 writes, and refuses what that refuses', () => {
+  const tricky = ['\\', '"', 'u', 'd800', '\ud83d', '\ude00', '\ufb33', '\n', '\u007f', '1', '10', '2', 'a', 'B'];
+  const text = fc.string({ unit: fc.constantFrom(...tricky), maxLength: 4 });
+  const name = fc.oneof(text, fc.constantFrom('__proto__', 'toJSON', 'constructor', 'length'));
+  const finite = fc.double({ noNaN: true, noDefaultInfinity: true });
+  const leaf = fc.oneof(text, finite, fc.date({ noInvalidDate: true }), fc.constantFrom(null, undefined, true, -0));
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof({ maxDepth: 3 }, leaf, fc.array(tie('value')), fc.dictionary(name, tie('value'), { maxKeys: 4 })),
+  }));
+  const wide = fc.dictionary(fc.string(), finite, { maxKeys: 300, size: 'max' });
+  const outcome = (write) => {
+    try {
+      return write() ?? 'null';
+    } catch {
+      return 'refused';
+    }
+  };
+  fc.assert(
+    fc.property(fc.oneof({ arbitrary: value, weight: 30 }, wide), (input) => {
+      expect(outcome(() => canonicalJson(input))).toBe(outcome(() => canonicalize(input)));
+    }),
+    { seed: 8785, numRuns: 5000 },
   );
 });
 
