@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudFormationClient, DescribeStacksCommand, type Stack } from '@aws-sdk/client-cloudformation';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { outputDescription, type Part } from '../contract/deployment.js';
 import { summarize } from '../contract/errors.js';
 import { checkEnvName } from '../contract/settings.js';
@@ -54,7 +53,7 @@ export async function connect({ env, flags = [] }: { env: string; flags?: string
   }
   if (rival) throw new NotConnected(`Two stores in ${region} are both named "${env}": give each app its own env.`);
   const [, partition = 'aws', , , account = ''] = ours[0]?.StackId.split(':') ?? [];
-  const table = new Table({ name: store.table, env, client: new DynamoDBClient(clientConfig) });
+  const table = new Table({ name: store.table, env, clientConfig });
   const { tunables, resultsBucket } = store;
   return { env, partition, region, account, store: { table, tunables, resultsBucket }, parts, clientConfig, flags };
 }

@@ -31,11 +31,12 @@ const SETTINGS = {
 
 const RETRY_STEP = { name: 'retryMiddleware', step: 'finalizeRequest', priority: 'high', override: true } as const;
 
-/** For calls through `retrying`. Region, endpoint and credentials are found as by any other client. */
+/** For calls through `retrying`. Region, endpoint and credentials are found as by any other client, unless given. */
 export function leanClient<Client extends SdkClient>(
   Service: new (config: typeof SETTINGS & { requestHandler: NodeHttpHandler }) => Client,
+  config?: object,
 ): Client {
-  const client = new Service({ ...SETTINGS, requestHandler: new ScopedHttpHandler() });
+  const client = new Service({ ...config, ...SETTINGS, requestHandler: new ScopedHttpHandler() });
   const { middlewareStack } = client;
   middlewareStack.remove('loggerMiddleware');
   middlewareStack.remove('getUserAgentMiddleware');

@@ -4,6 +4,7 @@ import {
   BatchGetItemCommand,
   DeleteItemCommand,
   DynamoDBClient,
+  type DynamoDBClientConfig,
   GetItemCommand,
   PutItemCommand,
   QueryCommand,
@@ -86,10 +87,10 @@ export class Table {
   readonly env: string;
   readonly client: DynamoDBClient;
 
-  constructor(options: { name: string; env: string; client?: DynamoDBClient }) {
+  constructor(options: { name: string; env: string; clientConfig?: DynamoDBClientConfig }) {
     this.name = options.name;
     this.env = checkEnvName(options.env);
-    this.client = options.client ?? leanClient(DynamoDBClient);
+    this.client = leanClient(DynamoDBClient, options.clientConfig);
   }
 
   async get<T extends Item>(key: ItemKey, { consistent = true }: ReadOptions = {}): Promise<T | undefined> {

@@ -1,6 +1,5 @@
 // Drives the reference application on a local runtime, for scripts and tests alike.
 import { randomUUID } from 'node:crypto';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
 import { stringify } from 'csv-stringify/sync';
@@ -58,8 +57,7 @@ export function drive({ env, parts, clientConfig }: Pick<TestApp, 'env' | 'parts
   const s3 = new S3Client(clientConfig);
   const sqs = new SQS(clientConfig);
   const queues = parts.filter((each) => each.kind === 'queue');
-  const client = new DynamoDBClient(clientConfig);
-  const table = new Table({ name: part('store').table, env: env[ENV.env] as string, client });
+  const table = new Table({ name: part('store').table, env: env[ENV.env] as string, clientConfig });
   const records: PaymentsDriver['records'] = (keys) =>
     table.getMany(
       keys.map((key) => ({ pk: partitionOf(table.env, encodeKey(idOf(key))), sk: sortKeys.workflow('payments') })),
