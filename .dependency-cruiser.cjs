@@ -15,7 +15,7 @@ module.exports = {
     only('http', ['contract/', 'runtime/']),
     only('changes', ['contract/', 'runtime/']),
     only('intake', ['contract/', 'runtime/']),
-    only('constructs', ['contract/', 'local/offline-env\\.ts']),
+    only('constructs', ['contract/', 'local/(offline-env|package-root)\\.ts']),
     only('operations', ['contract/', 'runtime/', 'intake/']),
     only('console', ['contract/', 'operations/']),
     only('payments', publicExports),
@@ -33,7 +33,7 @@ module.exports = {
         reachable: true,
         path: [
           '^lib/(constructs|stacks|cli|console|local|testing)/',
-          'node_modules/(aws-cdk-lib|constructs|commander|dynalite|fauxqs|aws-local-stepfunctions|esbuild)/',
+          'node_modules/(aws-cdk-lib|constructs|commander|dynalite|fauxqs|aws-local-stepfunctions|esbuild|rolldown)/',
         ],
       },
     },

@@ -1,12 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Stack, Stage } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { type BuildOptions, buildSync, type Metafile } from 'esbuild';
-import { summarize } from '../contract/errors.js';
-import { buildAsCommonJs } from './commonjs.js';
+import { PACKAGE_ROOT } from '../local/package-root.js';
 import { refuse } from './settings.js';
 
 /** A TypeScript or JavaScript file. A `.js` name also finds its `.ts` source. */
@@ -28,26 +27,14 @@ export interface Bundle {
   exports?: string[];
 }
 
-const CACHE_CLIENT = 'iovalkey';
+export interface BundlerJob extends BundleOptions {
+  file: string;
+  directory: string;
+}
 
-const BUILD = {
-  bundle: true,
-  platform: 'node',
-  // Lambda has Node 24, but the local runtime loads the same bundles on Node 20.
-  target: 'node20',
-  format: 'esm',
-  minify: true,
-  // Step Functions matches errors by name, and many errors take theirs from their class.
-  keepNames: true,
-  mainFields: ['module', 'main'],
-  outExtension: { '.js': '.mjs' },
-  metafile: true,
-  logLevel: 'silent',
-} satisfies BuildOptions;
+export type BundlerReply = { exports: string[] } | { error: string };
 
-// CommonJS dependencies call require(), which an ES module lacks.
-const REQUIRE =
-  "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
+const BUNDLER = join(PACKAGE_ROOT, 'dist/lib/constructs/bundler.js');
 
 /** Bundles an entry into the cloud assembly's folder, with the AWS SDK that it was tested with. */
 export function bundle(scope: Construct, entry: Entry, options: BundleOptions = {}): Bundle {
@@ -61,29 +48,10 @@ export function bundle(scope: Construct, entry: Entry, options: BundleOptions = 
     return { directory };
   }
 
-  const { external = [], cache, singleFile } = options;
-  const common = { ...BUILD, external: cache ? external : [...external, CACHE_CLIENT], splitting: !singleFile };
-  const buildAsModule = (): Metafile => {
-    try {
-      return buildSync({ ...common, entryPoints: { index: file }, outdir: directory, banner: { js: REQUIRE } })
-        .metafile;
-    } catch (error) {
-      return refuse(scope, `${file} cannot be bundled. ${summarize(error).message}`);
-    }
-  };
-  // A package that is left out may be one that only `import` can load.
-  const metafile =
-    (!singleFile && external.length === 0 && buildAsCommonJs(file, directory, common)) || buildAsModule();
-  if (!cache && !external.includes(CACHE_CLIENT) && importsCacheClientItself(metafile)) {
-    return bundle(scope, entry, { ...options, cache: true });
-  }
-  const [, index] = Object.entries(metafile.outputs).find(([path]) => /(^|\/)(index|main)\.mjs$/.test(path)) ?? [];
-  return { directory, exports: index?.exports ?? [] };
-}
-
-function importsCacheClientItself({ inputs }: Metafile): boolean {
-  return Object.entries(inputs).some(
-    ([file, { imports }]) =>
-      !/lib\/runtime\/valkey\.[jt]s$/.test(file) && imports.some(({ path }) => path === CACHE_CLIENT),
+  const job: BundlerJob = { ...options, file, directory };
+  const reply: BundlerReply = JSON.parse(
+    execFileSync(process.execPath, [BUNDLER, JSON.stringify(job)], { encoding: 'utf8' }),
   );
+  if ('error' in reply) return refuse(scope, `${file} cannot be bundled. ${reply.error}`);
+  return { directory, exports: reply.exports };
 }

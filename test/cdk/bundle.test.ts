@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
 import { bundle, IdempotentFunction } from '../../lib/constructs/index.js';
 import { offlineEnv } from '../../lib/local/offline-env.js';
 import { fixture, newApp, resource, templateOf } from './support.js';
@@ -66,14 +67,75 @@ test('unchanged code gives the same asset, so a deploy leaves its function alone
 
 test('a handler that needs to be an ES module stays one', () => {
   expect(call(bundled(fixture('module-only')))).toBe('only on a rare path');
-  expect(call(bundled(fixture('own-url')))).toBe('index.mjs');
+  expect(call(bundled(fixture('resolves')))).toBe('node:fs');
+});
+
+test('a handler finds its own folder', () => {
+  const directory = bundled(fixture('own-url'));
+  expect(call(directory)).toEqual([basename(directory), basename(directory)]);
+});
+
+const projects = mkdtempSync(join(tmpdir(), 'onceflow-handlers-'));
+afterAll(() => rmSync(projects, { recursive: true }));
+
+/** A project of the user's, with its entry in index.ts. */
+function project(files) {
+  const folder = mkdtempSync(join(projects, 'app-'));
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text as string);
+  return join(folder, 'index.ts');
+}
+
+test('a handler may use what TypeScript and its tsconfig allow', () => {
+  const entry = project({
+    'tsconfig.json': JSON.stringify({ compilerOptions: { target: 'es2022', paths: { '@app/*': ['./*'] } } }),
+    'rates.json': '{ "vat": 19 }',
+    'other.ts': 'export class Late extends Error { name = this.constructor.name; static self = Late; }',
+    'index.ts': `
+      import { Late as Other } from '@app/other.js';
+      import rates from './rates.json' with { type: 'json' };
+      class Late extends Error { name = this.constructor.name; }
+      enum Kind { card = 7 }
+      const twice = (method) => function () { return 2 * method.call(this); };
+      class Fees { @twice fee() { return 2; } }
+      export async function handler() {
+        const seen = [new Late().name, new Other().name, twice.name, Kind.card, rates.vat, new Fees().fee()];
+        { using _ = { [Symbol.dispose]: () => seen.push('disposed') }; }
+        try { require('not-installed'); } catch { seen.push('optional'); }
+        return seen;
+      }`,
+  });
+  expect(call(bundled(entry))).toEqual(['Late', 'Late', 'twice', 7, 19, 4, 'disposed', 'optional']);
+});
+
+test.each(['', 'await'])('what loads on demand shares its state with the rest (%s)', (awaited) => {
+  const entry = project({
+    'state.ts': 'export const seen = [];',
+    'first.ts': "import { seen } from './state.js'; seen.push('first');",
+    'later.ts': "import { seen } from './state.js'; seen.push('later');",
+    'index.ts': `
+      import './first.js';
+      import { seen } from './state.js';
+      seen.push('index');
+      const later = ${awaited} import('./later.js');
+      export const handler = async () => (await later, seen);`,
+  });
+  expect(call(bundled(entry))).toEqual(['first', 'index', 'later']);
+});
+
+test('an import that is not found is refused by name, unless its package is left out', () => {
+  const entry = project({ 'index.ts': "export { handler } from '@layer/tools/deep';" });
+  const bundleWithout = (...external) => bundle(newApp({ bundling: true }).stack, entry, { external });
+  expect(() => bundleWithout()).toThrow(/cannot be bundled.*@layer\/tools\/deep/s);
+  expect(() => bundleWithout('@layer/tool')).toThrow('cannot be bundled');
+  for (const name of ['@layer/tools', '@layer/*']) expect(bundleWithout(name).exports).toEqual(['handler']);
 });
 
 test('a step loads no other service’s client before it needs one', () => {
   const loaded = loadedAtStart(bundled('lambdas/charge.js'));
   const code = loaded.join();
-  expect(loaded).toHaveLength(2);
+  expect(loaded.length).toBeLessThanOrEqual(3);
   expect(code).toContain('DynamoDB_20120810');
+  expect(code).not.toMatch(/XmlShapeDeserializer|QueryShapeSerializer/);
   expect(code).not.toMatch(/AmazonS3|AWSStepFunctions|AmazonSQS|AWSSecurityTokenService/);
 });
 

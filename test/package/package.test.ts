@@ -22,7 +22,7 @@ async function bundled(contents) {
 }
 
 const TOOLS =
-  /lib\/(constructs|stacks|cli|console|local|testing)\/|\/(aws-cdk-lib|commander|dynalite|fauxqs|esbuild)\//;
+  /lib\/(constructs|stacks|cli|console|local|testing)\/|\/(aws-cdk-lib|commander|dynalite|fauxqs|esbuild|rolldown)\//;
 
 test.each(['onceflow', 'onceflow/changes', 'onceflow/http', 'onceflow/intake'])(
   'a handler that imports all of %s holds no CDK, CLI or simulator',
