@@ -43,9 +43,11 @@ export async function visit(deployment: Deployment, QueueUrl: string, { wantsMor
     // If this fails, the messages come back by themselves.
     return retrying('SQS', (limit) => client.send(batch, limit)).catch(() => undefined);
   };
+  // A FIFO group is shut while a batch of it is out, so a second receiver would take the queue for empty.
+  const maxReceivers = QueueUrl.endsWith('.fifo') ? 1 : MAX_RECEIVERS;
   try {
     while (!exhausted && wantsMore()) {
-      const length = Math.min(1 + Math.floor(offered / MESSAGES_PER_RECEIVER), MAX_RECEIVERS);
+      const length = Math.min(1 + Math.floor(offered / MESSAGES_PER_RECEIVER), maxReceivers);
       await allOrThrow(Array.from({ length }, receive));
     }
   } finally {
