@@ -20,6 +20,9 @@ export interface Effect {
   at?: number;
 }
 
+// A ledger's time may be rounded down to the second, and its clock be another second behind.
+const LEDGER_SLACK_MS = 2000;
+
 const holdsId = ({ output }: RecordedRun, id: string): boolean =>
   output !== undefined &&
   (output.includes(JSON.stringify(id)) || (/^\d+$/.test(id) && new RegExp(`\\b${id}\\b`).test(output)));
@@ -48,9 +51,9 @@ export interface Assignment {
 
 /**
  * Gives each effect of one key and step to its run: by reference, else by the id in an output, else to the likeliest
- * that lacks one. The records of what happened before `expiredBefore` may be gone.
+ * that lacks one. A record that is older than `retentionMs` may be gone.
  */
-export function assign(runs: RecordedRun[], effects: Effect[], span: Span, expiredBefore: number): Assignment {
+export function assign(runs: RecordedRun[], effects: Effect[], span: Span, retentionMs: number): Assignment {
   const owned = new Map(runs.map((run) => [run, [] as Effect[]]));
   const references = new Map(runs.map((run) => [run.reference, run]));
   const byReference = ({ reference = '' }: Effect): RecordedRun | undefined => references.get(reference);
@@ -62,14 +65,26 @@ export function assign(runs: RecordedRun[], effects: Effect[], span: Span, expir
   const agreeing = (effect: Effect): RecordedRun | undefined =>
     lacking('yes', (run) => span.meets(run) === span.holds(effect) && differencesOf(run, effect).length === 0);
 
+  // The ledger's clock may be behind. An effect that is certainly the run's own shows by how much.
+  const beginningOf = (run: RecordedRun): number =>
+    effects.reduce(
+      (earliest, effect) => (byId(effect) === run ? Math.min(earliest, effect.at ?? Infinity) : earliest),
+      run.startedAt,
+    ) - LEDGER_SLACK_MS;
   // Records go oldest first, so none can be lacking for what came after a run that is still recorded.
-  const firstStart = runs.reduce((earliest, { startedAt }) => Math.min(earliest, startedAt), Infinity);
-  const lastRepeat = runs.reduce((latest, run) => (run.repeats ? Math.max(latest, run.startedAt) : latest), 0);
-  const repeats = lastRepeat > 0;
-  const mayBeOutlived = (effect: Effect): boolean =>
-    repeats
-      ? (effect.at ?? 0) < lastRepeat && !byReference(effect) && !byId(effect)
-      : (effect.at ?? Infinity) < Math.min(expiredBefore, firstStart);
+  const byAge = runs.toSorted((a, b) => a.startedAt - b.startedAt);
+  const [first, lastRepeat] = [byAge[0], byAge.findLast((run) => run.repeats)];
+  const edge = lastRepeat ?? first;
+  const began = edge ? beginningOf(edge) : Infinity;
+  const mayBeOutlived = (effect: Effect): boolean => {
+    if (lastRepeat) {
+      const before = effect.reference ? lastRepeat.startedAt : began;
+      return (effect.at ?? -Infinity) < before && !byReference(effect) && !byId(effect);
+    }
+    // One and the same run begins anew only once its record has had its whole retention.
+    const before = first?.follows && !byReference(effect) ? began : (first?.startedAt ?? Infinity) - retentionMs;
+    return (effect.at ?? Infinity) < Math.min(Date.now() - retentionMs, before);
+  };
 
   let left = effects.filter((effect) => !mayBeOutlived(effect));
   for (const runOf of [byReference, byId, agreeing]) left = give(left, runOf);
@@ -77,10 +92,13 @@ export function assign(runs: RecordedRun[], effects: Effect[], span: Span, expir
   // The ledger's clock may be behind, and a downstream system may have answered a new run with an old effect.
   let old = effects.filter(mayBeOutlived).sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
   old = give(old, (effect) => lacking('yes', (run) => run === byId(effect)));
-  old = give(old, (effect) => agreeing(effect) ?? lacking('yes', (run) => run === byReference(effect)));
+  const isEarlierRepeat = ({ at }: Effect): boolean => !!lastRepeat && at !== undefined;
+  old = give(old, (effect) => (isEarlierRepeat(effect) ? undefined : agreeing(effect)));
+  old = give(old, (effect) => lacking('yes', (run) => run === byReference(effect)));
   // Each repeat has a reference of its own, so a second effect under one is no repeat.
   const oneOf = new Map(old.map((effect) => [effect.reference, effect]));
-  const isSecond = (effect: Effect): boolean => repeats && !!effect.reference && oneOf.get(effect.reference) !== effect;
+  const isSecond = (effect: Effect): boolean =>
+    !!lastRepeat && !!effect.reference && oneOf.get(effect.reference) !== effect;
   return { owned, strays: [...left, ...old.filter(isSecond)], outlived: old.filter((effect) => !isSecond(effect)) };
 }
 

@@ -22,6 +22,8 @@ export interface RecordedRun {
   effect: Certainty;
   /** Replaced by a later run, or forgotten. */
   earlier: boolean;
+  /** Made by a rerun or a forget, so another run came before it. */
+  follows: boolean;
   startedAt: number;
   updatedAt: number;
   /** Its output as JSON, unless that is too large to keep. */
@@ -62,6 +64,7 @@ async function runsIn(deployment: Deployment, steps: ReadonlySet<string>, items:
       effect: hadEffect(record),
       output: text && text.length <= MAX_OUTPUT_LENGTH ? text : undefined,
       amount: amounts.get(fingerprint),
+      follows: run > 0 || record.generation > 0,
       repeats: isRepeat(record),
     });
   }

@@ -85,7 +85,7 @@ export async function verify(
       result[kind].push({ kind, key, step, ids: effects.flatMap(({ id }) => id ?? []), detail });
     };
     const ofStep = ofKey.filter((effect) => effect.step === step);
-    const { owned, strays, outlived } = assign(runs, ofStep, span, Date.now() - daysOf(step) * DAY_MS);
+    const { owned, strays, outlived } = assign(runs, ofStep, span, daysOf(step) * DAY_MS);
     result.effects += ofStep.filter(span.holds).length;
     // An id can only be looked for among the earlier step's effects if the ledger has that step, for all time.
     const ids = span.from === 0 && hasStepBefore(deployment, steps, step) && new Set(ofKey.map(({ id }) => id));

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DAY_MS } from '../../lib/contract/records.js';
 import { defineOperation, idempotent } from '../../lib/index.js';
 import { verify } from '../../lib/operations/index.js';
 import { eventually, startStore } from '../../lib/testing/index.js';
@@ -43,7 +44,10 @@ test('the command line works on a store that has no app', async () => {
 
 describe('verify, of an operation that repeats', () => {
   const { ledger, once } = withLedger('remind', { repeatAfterSeconds: 0.05 });
-  beforeAll(() => eventually(() => once({ key: 'daily' }).then(() => ledger.length === 3)));
+  beforeAll(async () => {
+    await eventually(() => once({ key: 'daily' }).then(() => ledger.length === 3));
+    for (const [index, effect] of ledger.entries()) effect.at -= (2 - index) * DAY_MS;
+  });
 
   test.each([[], ['reference'], ['id'], ['at'], ['id', 'reference']].map((fields) => [fields]))(
     'counts the earlier repeats, in a ledger without %j',
@@ -63,6 +67,16 @@ describe('verify, of an operation that repeats', () => {
     const unnamed = { ...ledger[2], id: 'again', reference: undefined };
     expect((await verdictOn([...ledger, unnamed])).findings).toEqual(['doubled']);
     expect((await verdictOn(ledger.slice(0, 2))).findings).toEqual(['missing']);
+  });
+
+  test('takes no earlier repeat for a latest one that is missing', async () => {
+    expect((await verdictOn(without(ledger.slice(0, 2), 'id', 'reference'))).findings).toEqual(['missing']);
+  });
+
+  test.each([900, 3_600_000])('finds the latest doubled in a ledger whose times are %i ms early', async (earlyMs) => {
+    const effects = without([...ledger, { ...ledger[2], id: 'again' }], 'reference');
+    const early = effects.map((effect) => ({ ...effect, at: effect.at - earlyMs }));
+    expect((await verdictOn(early)).findings).toEqual(['doubled']);
   });
 });
 

@@ -95,6 +95,17 @@ test('a second charge is doubled at any age, while the record of the first is th
     expect(await findingsIn([...ledger, planted])).toEqual(['doubled charge =paid-1']);
   }));
 
+test.each([400, 3_600_000])('an old double is found in a ledger whose times are %i ms early', (earlyMs) =>
+  begunAt(1e10, async () => {
+    const doubled = [{ ...charge, id: 'planted' }, charge].map((effect) => ({ ...effect, at: 1e10 - earlyMs }));
+    const others = ledger.filter((effect) => effect !== charge);
+    for (const reference of [charge.reference, undefined]) {
+      const effects = [...others, ...doubled.map((effect) => ({ ...effect, reference }))];
+      expect(await findingsIn(effects)).toEqual(['doubled charge =paid-1']);
+    }
+  }),
+);
+
 test('a charge that began before --since and was finished after it is not passed over', () =>
   begunAt(1000, async () => {
     const without = ledger.filter((effect) => effect !== charge);
