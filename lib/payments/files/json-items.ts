@@ -1,7 +1,6 @@
-import { type ParsedTokenInfo, TokenParser, TokenType } from '@streamparser/json';
+import { type ParsedTokenInfo, Tokenizer, TokenParser, TokenType } from '@streamparser/json';
 import type { Cell, RawRow } from './cells.js';
 import type { Columns, Match } from './columns.js';
-import { ExactTokenizer } from './json-tokenizer.js';
 import { LIMITS } from './limits.js';
 
 /** The members under which an object may hold the list of payments. */
@@ -17,6 +16,13 @@ const ANY_STRING: ParsedTokenInfo = { token: TokenType.STRING, value: '', offset
 
 /** The text is not JSON, or is past a limit. The message completes a sentence about it. */
 export class JsonFault extends Error {}
+
+/** Keeps a number's digits, which a float would round. */
+class ExactTokenizer extends Tokenizer {
+  protected override parseNumber(digits: string): number {
+    return digits as unknown as number;
+  }
+}
 
 interface Frame {
   isArray: boolean;
