@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { benchmarkCli } from './cli.js';
 import { type Findings, sized } from './figures.js';
 import { benchmarkHttp } from './http.js';
-import { benchmarkPublisher, isRight } from './publisher.js';
+import { benchmarkPublisher, benchmarkPublisherCost, isRight } from './publisher.js';
 import type { ReaderFigures } from './reader.js';
 
 /** For a script that reports its children's peak memory, which on Linux starts from their parent's. */
@@ -29,12 +29,18 @@ export const INTERFACES: Record<string, () => Promise<Findings>> = {
     };
   },
   async publisher() {
-    const rows = await benchmarkPublisher({ changes: [100, 500].map(sized) });
+    const costs = await benchmarkPublisherCost({ changes: [100, 1000].map(sized) });
+    const rows = await benchmarkPublisher({ changes: [100].map(sized) });
     if (!rows.every(isRight)) throw new Error(`The publishers lost or repeated a change: ${JSON.stringify(rows)}`);
-    return { listings: [{ title: 'Two publishers at once, undisturbed and with one killed', rows }] };
+    return {
+      listings: [
+        { title: 'Publishers draining a backlog', rows: costs },
+        { title: 'Two publishers at once, undisturbed and with one killed', rows },
+      ],
+    };
   },
   async reader() {
-    const figures = await alone<ReaderFigures[]>('./reader.js', { rows: [1000, 200_000] });
+    const figures = await alone<ReaderFigures[]>('./reader.js', { rows: [100, 100_000, 1_000_000] });
     const rows = figures.map(({ cpuSeconds, rowsPerCpuSecond, ...shown }) => shown);
     return { listings: [{ title: 'The file reader', rows }] };
   },
