@@ -110,7 +110,6 @@ describe('cells that do not fit the header', () => {
       /split at its comma/,
     ]),
     [`${AMOUNT_LAST},note,date`, 'p,c,EUR,12,50,urgent', /split at its comma/],
-    ['paymentId,Amount (EUR),customerId,note', 'p,12,50,c', /split at its comma/],
     [`${AMOUNT_LAST},balance`, 'p,c,EUR,900.00', /4 cells, but the header has 5/],
     ['paymentId,description,customerId,amount,currency', 'p,"big,c,1,EUR\nq,27",c,900,EUR', /quote is left open/],
     [`${HEADER},description`, 'p,c,1,EUR,"big\nq,c,2,EUR,x\nr,c,3,EUR,"y"', /next 2 lines/],
@@ -125,23 +124,32 @@ describe('cells that do not fit the header', () => {
     [`${HEADER},description`, 'p,17,10,EUR,"Bill to:\nAnn Lee, 1 Main St, Apt 2, Springfield, IL"'],
     ['paymentId,amount,customerId,currency', 'p,10,17,EUR,'],
     ['paymentId,Amount (EUR),customerId', 'p,10,17'],
-    [`${AMOUNT_LAST},itemCount`, 'p,17,EUR,10,3'],
+    ['paymentId,Amount (EUR),customerId,note', 'p,10,17,'],
+    ...['itemCount', 'reference', 'Kostenstelle'].map((name) => [`${AMOUNT_LAST},${name}`, 'p,17,EUR,10,3']),
     ...['"10","50"', '10.00,50', '10,2027', '10,3 kg'].map((cells) => [`${AMOUNT_LAST},note`, `p,17,EUR,${cells}`]),
     [`${AMOUNT_LAST},note`, 'p,17,JPY,1000,50'],
+    [`${AMOUNT_LAST},note`, 'p,17,KWD,1.000,50'],
   ])('under %s, %j only looks so, and is read', async (header, row) => {
     const payments = [{ customerId: '17', amountMinor: 1000 }];
     expect(await check(`${header}\n${row}`)).toMatchObject({ payments, rejected: [] });
   });
 
   test.each([
-    ['holds numbers', ['9.50,7'], [1200, 950]],
-    ['is empty', ['9.50,'], [950]],
-    ['also holds text', ['9.50,7', '9.50,late'], [950, 950]],
-    ['is left out by a row', ['9.50,7', '9.50'], [950]],
-  ])('12,50 is an amount and a number only if the next column is one of numbers: it %s', async (_, others, amounts) => {
+    ['is read beside other numbers', ['9.50,7'], [1200, 950]],
+    ['is read beside numbers, text and gaps', ['9.50,7', '9.50,HQ', '9.50,'], [1200, 950, 950, 950]],
+    ['is read beside whole amounts', ['9,HQ', '8,', '7,120'], [1200, 900, 800, 700]],
+    ['is rejected if all other amounts have decimals and no number follows them', ['9.50,', '8.00,HQ'], [950, 800]],
+    ['is rejected if a row leaves out that cell', ['9.50,7', '9.50'], [950]],
+    ['is rejected if another row is plainly split', ['9,7', '9,50,HQ'], []],
+  ])('12,50 as an amount and a branch %s', async (_, others, amounts) => {
     const rows = ['12,50', ...others].map((cells, index) => `p-${index},c,EUR,${cells}`);
     const { payments } = await check([`${AMOUNT_LAST},branch`, ...rows].join('\n'));
     expect(payments.map(({ amountMinor }) => amountMinor)).toEqual(amounts);
+  });
+
+  test('a short row of totals casts no doubt on whole amounts', async () => {
+    const result = await check(`${AMOUNT_LAST},branch\np,c,EUR,12,50\nTotal,,EUR,12`);
+    expect(result).toMatchObject({ payments: [{ amountMinor: 1200 }], rejected: [{ line: 3 }] });
   });
 
   test('a payment above the header is rejected, not passed over', async () => {

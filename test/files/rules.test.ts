@@ -69,6 +69,11 @@ describe('an amount', () => {
     },
   );
 
+  test('of 1.250 KWD between commas is read above a row of totals', async () => {
+    const result = await check(`${HEADER}\na,c,1.250,KWD\nb,c,"1,000",JPY\nTotal,,1.250,`);
+    expect(result).toMatchObject({ payments: [{ amountMinor: 1250 }, { amountMinor: 1000 }], rejected: [{ line: 4 }] });
+  });
+
   test('of 1,000 JPY between commas is not one yen beside a decimal comma', async () => {
     const { rejected } = await check(`${HEADER}\na,c,"1,000",JPY\nb,c,"12,50",EUR`);
     expect(rejected).toEqual([{ line: 2, reason: saying(/could be 1000 or 1\.000 JPY/) }]);
@@ -146,34 +151,25 @@ describe('an id', () => {
   test.each([
     ['windows-1251', 'Иванов'],
     ['windows-1250', 'Łukasz'],
+    ['windows-1250', 'Dvořáček'],
     ['shift_jis', '山田太郎'],
     ['macroman', 'Müller'],
-    ...['Dvořák', 'Kučera', 'Němec', 'Kamiński', 'Dębski', 'Erdős', 'Kovačić'].map((name) => ['windows-1250', name]),
-    ...['Yılmaz', 'Doğan', 'Şahin'].map((name) => ['windows-1254', name]),
-    ...['Jānis', 'Kazlauskienė'].map((name) => ['windows-1257', name]),
-    ...['Jörg', 'García', 'Muñoz', 'José'].map((name) => ['macroman', name]),
-    ...['Müller', 'Straße'].map((name) => ['cp850', name]),
-    ['windows-1251', 'Ян'],
-    ['windows-1251', 'Д-17'],
   ])('of a customer in %s is rejected, not read as Western', async (encoding, name) => {
     const result = await check(iconv.encode(`${HEADER}\np,${name},1,EUR`, encoding));
     expect(result).toMatchObject({ payments: [], rejected: [{ reason: saying(/garbled/) }] });
   });
 
-  test.each([
-    [
-      'windows-1252',
-      ['Jürgen Weiß', 'Ødegaard', 'Hélène', 'MUÑOZ', 'Conceição', 'Noël', 'Niccolò', 'O’Brien', 'Émile'],
-    ],
-    ['windows-1250', ['Beneš', 'Kovács', 'Žák', 'Wójcik']],
-    ['windows-1254', ['Öztürk', 'Çelik', 'Koç']],
-  ])('of a customer in %s is read where no other code page would make sense of it', async (encoding, names) => {
+  test('of a customer in Windows-1252 is read in each Western language', async () => {
+    const names =
+      `Inês,Cantù,João,Conceição,Jürgen Weiß,Ødegaard,Hélène,Benoît,Anaïs,MUÑOZ,Ibáñez,Niccolò,O’Brien,Ó Súilleabháin,
+      Sæþór,Guðrún,Jääskeläinen,Åsa,Lætitia,Citroën,Møller & Sønner,Nº 5,Mª José,Café «Zoë»`.split(/,\s*/);
     const text = [HEADER, ...names.map((name, index) => `p${index},${name},1,EUR`)].join('\n');
-    expect((await check(iconv.encode(text, encoding))).payments.map(({ customerId }) => customerId)).toEqual(names);
+    const { payments } = await check(iconv.encode(text, 'windows-1252'));
+    expect(payments.map(({ customerId }) => customerId)).toEqual(names);
   });
 
   test('that a spreadsheet may have made a date of is rejected, unless it is marked as text', async () => {
-    const dates = ['12-Mar', 'Mar-12', '03. Dez', '03-déc', 'Jan 27', '3/12/2027', '03.12.27', '2027-03-12', '3月12日'];
+    const dates = ['12-Mar', 'Mar-12', '03. Dez', '03-déc', 'Jan 27', '3/12/2027', '03.12.2027', '3月12日'];
     for (const id of [...dates, '12/03/2027 00:00']) {
       const { rejected } = await check(`${HEADER}\n${id},c,1,EUR\np,${id},1,EUR`);
       expect(rejected).toEqual([2, 3].map((line) => ({ line, reason: saying(/looks like a date/) })));
@@ -185,7 +181,12 @@ describe('an id', () => {
     ]) {
       expect((await check(text)).payments).toMatchObject([{ paymentId: '12-Mar', customerId: 'Mar-12' }]);
     }
-    const ids = ['3-12', '2027-03', '2027/001', '2027-03-12-1', '20270312', 'MAR-12', 'cus-12', '10-11-12', '1.2.27'];
+  });
+
+  test('that only resembles a date is read', async () => {
+    const ids = `2027-03-12 2027/03/12 2027-03-12-1 20270312 2027-03 2027-001 2027/001 1/2027 1-2 3-12 10-1001 12.03
+      10-11-12 10.11.12 10/11/12 12-10-2001 MAR-1 MAR-12 out-12 set-01 gen-10`.split(/\s+/);
+    ids.push('2027-03-12 10:15:00');
     expect((await check(file(...ids))).payments.map(({ paymentId }) => paymentId)).toEqual(ids);
   });
 

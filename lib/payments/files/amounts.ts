@@ -59,8 +59,10 @@ export function readAmount(cell: string | NumberCell, currency: string, conventi
 export function noteUnread(row: RawRow, convention: Convention): void {
   const { amount } = row;
   if (typeof amount !== 'string' || amount.length > LIMITS.amountLength || convention.hintsAtComma) return;
-  const unlikely =
-    decimalsOf(currencyOf(row)) === 3 ? /,\d+\D*$|\.\d{3}\./ : /,\d\d?\D*$|^\D*[1-9]\d{0,2}(?:\.\d{3})+\D*$/;
+  const decimals = decimalsOf(currencyOf(row));
+  // A row of totals has no currency, and its `37.500` may well be dinars.
+  if (decimals === undefined) return;
+  const unlikely = decimals === 3 ? /,\d+\D*$|\.\d{3}\./ : /,\d\d?\D*$|^\D*[1-9]\d{0,2}(?:\.\d{3})+\D*$/;
   convention.hintsAtComma = unlikely.test(amount);
 }
 

@@ -5,7 +5,7 @@ const NAMES = { paymentId: 'payment id', customerId: 'customer id' } as const;
 
 /** Most ids, which none of the rules below could change or reject. */
 const ORDINARY = /^(?:[A-Za-z][\w-]*\d|\d+)$/;
-export const ASCII = /^[ -~]*$/;
+const ASCII = /^[ -~]*$/;
 /** Soft hyphens, zero-width spaces and direction marks, which come along when an id is pasted. */
 const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g;
 const SCIENTIFIC = /^\d(?:[.,]\d+e[+-]?|e[+-])\d+$/i;
@@ -20,6 +20,8 @@ const GUARDED = /^'([^\s']+)'?$/;
 const TAIL = '[\\u0080-\\u00bf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]';
 /** What UTF-8 looks like once it has been read as a legacy encoding, such as `Ã¼` for `ü`. */
 export const GARBLED = new RegExp(`\\ufffd|[Â-Å]${TAIL}|(?:[Æ-ß]${TAIL}){2}|[à-ð](?![\\u00a0…])${TAIL}{2}|â€`);
+/** Cyrillic, Polish or Japanese text when read as Western: `Èâàí`, `£ukasz`, `MŸller`. Not the Icelandic `Sæþór`. */
+const NOT_WESTERN = /(?!.þó)[^ -~]{3}|[£¥³¹¿¯]\p{L}|\p{L}[£¥³¹¿¯]|\p{L}[ŠŽŸ]\p{Ll}|\p{Ll}[ŠŽŸ]/u;
 
 /** An id as text, in the one form under which it is stored. */
 export function readId(field: keyof typeof NAMES, cell: Cell | undefined, unicode: boolean): string | Fault {
@@ -36,7 +38,7 @@ export function readId(field: keyof typeof NAMES, cell: Cell | undefined, unicod
     if (field === 'paymentId' && !unicode) {
       return refuse('is not ASCII, and the file is not Unicode, so it could be misread. Save the file as UTF-8');
     }
-    if (GARBLED.test(id) || !id.isWellFormed()) {
+    if (GARBLED.test(id) || !id.isWellFormed() || (!unicode && NOT_WESTERN.test(id))) {
       return refuse('holds garbled characters. Export it again as UTF-8');
     }
     // Two spellings of one payment id would be paid twice, so full-width letters and the like are folded too.

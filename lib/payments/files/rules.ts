@@ -3,9 +3,9 @@ import type { Payment } from '../payment.js';
 import { type Convention, readAmount } from './amounts.js';
 import { type Cell, Fault, isEmpty, type RawRow, type Sheet, shown, unguarded } from './cells.js';
 import { isCurrency, signFits } from './currencies.js';
+import { dateFault } from './date-ids.js';
 import { GARBLED, readId } from './ids.js';
 import { figure, LIMITS } from './limits.js';
-import { codePageFault, dateFault } from './misread-ids.js';
 import { splitReason } from './split-amounts.js';
 
 export interface Context extends Convention, Pick<Sheet, 'unicode' | 'delimited'> {}
@@ -26,7 +26,7 @@ export function toPayment(row: RawRow, context: Context): Payment | Fault {
   if (amountMinor instanceof Fault) return amountMinor;
 
   // After the amount, whose decimal mark counts for the other rows all the same.
-  const doubt = (context.unicode ? undefined : codePageFault(customerId)) ?? untypedFault(row, context);
+  const doubt = untypedFault(row, context);
   if (doubt) return doubt;
 
   const description = readDescription(row.description, context);

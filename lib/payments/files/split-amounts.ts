@@ -1,6 +1,6 @@
 // Between commas, `12,50` without quotes is two cells, and the first of them is a good amount.
-import { currencyOf, type Header, isEmpty, type Line, type RawRow, REQUIRED_FIELDS, shown } from './cells.js';
-import { decimalsOf, signFits } from './currencies.js';
+import { currencyOf, type Header, type Line, type RawRow, REQUIRED_FIELDS, shown } from './cells.js';
+import { decimalsOf, isCurrency, signFits } from './currencies.js';
 import { LIMITS } from './limits.js';
 
 const ANY_TAIL = /^\D*\d[\d.'’\s]*,\d/;
@@ -8,8 +8,7 @@ const CENTS_OR_THOUSANDS = /^\D*(?:[\d.]+,\d\d?|\d{1,3},\d{3}(?:\.\d\d?)?)$/;
 /** The digits before the comma, those after it, any decimals, and any sign. */
 const HALVES = /^\D*(\d{1,3}(?:[.'’\s]\d{3})+|\d+),(\d{1,3})(\.\d+)?(\D*)$/;
 const NUMBER = /^\s*-?\d[\d.,]*\s*$/;
-const NAMES_A_NUMBER =
-  /\b(?:qty|quantity|count|units|items|number|no|nr|id|days?|months?|year|rate|tax|vat|fees?|discount|balance)\b/i;
+const NAMES_TEXT = /^(?:notes?|memo|comments?|remarks?|message|purpose|status|date|name|e-?mail)$/i;
 
 export const splitReason = (joined: string): string =>
   `The amount may be ${shown(joined)}, split at its comma. Put it in quotes, or write its decimals.`;
@@ -22,8 +21,6 @@ const afterAmount = ({ at }: Header): number => (at.amount as number) + 1;
 
 const idFollows = (header: Header): boolean =>
   [header.at.paymentId, header.at.customerId].includes(afterAmount(header));
-
-const wordsOf = (name: string): string => name.replace(/_|(?<=[a-z])(?=[A-Z])/g, ' ');
 
 const joined = (cells: Line['cells'], next: number): string =>
   `${cells[next - 1]},${cells[next]}`.slice(0, LIMITS.amountLength);
@@ -45,34 +42,38 @@ export const canHideSplit = (header: Header): boolean =>
   (header.at.currency ?? -1) < afterAmount(header) &&
   REQUIRED_FIELDS.every((field) => header.at[field] !== header.width - 1);
 
-/** Tells `12,50` from an amount of 12 and a 50 in the next column, by what the whole file shows of that column. */
+/**
+ * Tells `12,50` from an amount of 12 and a 50 in the next column, by what the whole file shows.
+ * A row that fits its header is believed, unless something speaks against it.
+ */
 export class Splits {
-  private holdsNumbers = false;
-  private trusted = true;
+  /** A row has lost a cell, or has gained one by a split. */
+  private uneven = false;
+  private namedAsText = false;
+  /** What the rows show that cannot have been split. */
+  private readonly others = { number: false, wholeAmount: false, decimals: false };
 
-  /** Only numbers stand after the amount, and no row leaves out a cell. */
   get rulesOutSplits(): boolean {
-    return this.holdsNumbers && this.trusted;
-  }
-
-  distrust(): void {
-    this.trusted = false;
+    const { number, wholeAmount, decimals } = this.others;
+    return !this.uneven && (number || (!this.namedAsText && (wholeAmount || !decimals)));
   }
 
   /** The amount that this row holds, if it was split. */
   inspect({ cells, raw }: Line, row: RawRow, header: Header): string | undefined {
-    if (!canHideSplit(header)) return undefined;
+    const currency = currencyOf(row);
+    if (!canHideSplit(header) || !row.amount || !isCurrency(currency)) return undefined;
     const next = afterAmount(header);
-    if (cells.length < header.width && row.amount && row.paymentId) this.distrust();
-    if (row.fault) return undefined;
     const amount = joined(cells, next);
-    const suspect = isOneAmount(amount, currencyOf(row)) && (raw?.includes(amount) ?? true);
-    if (suspect) {
-      this.holdsNumbers ||= !idFollows(header) && NAMES_A_NUMBER.test(wordsOf(header.names[next] ?? ''));
+    const suspect = isOneAmount(amount, currency) && (raw?.includes(amount) ?? true);
+    if (row.fault) {
+      this.uneven ||= cells.length < header.width ? Boolean(row.paymentId && row.customerId) : suspect;
+    } else if (suspect) {
+      this.namedAsText ||= NAMES_TEXT.test(header.names[next] ?? '');
       return amount;
+    } else {
+      this.others.number ||= NUMBER.test(String(cells[next]));
+      this.others[/[.,]\d/.test(String(row.amount)) ? 'decimals' : 'wholeAmount'] = true;
     }
-    if (NUMBER.test(String(cells[next]))) this.holdsNumbers = true;
-    else if (!isEmpty(cells[next])) this.distrust();
     return undefined;
   }
 }
@@ -81,5 +82,7 @@ function isOneAmount(text: string, currency: string): boolean {
   const [, start, end = '', fraction, rest = ''] = HALVES.exec(text) ?? [];
   const decimals = decimalsOf(currency);
   if (!start || decimals === undefined || (rest.trim() && !signFits(rest.trim(), currency))) return false;
+  // `1.250` is already complete in dinars.
+  if (decimals === 3 && /^\d+\.\d+$/.test(start)) return false;
   return (end.length === 3 && start.length <= 3) || (!fraction && end.length <= decimals);
 }

@@ -90,7 +90,6 @@ export class Table {
       }
       const header = asHeader(line, this.columns);
       if (header) {
-        if (header.names.join() !== this.header.names.join()) this.splits.distrust();
         this.header = header;
         return undefined;
       }
