@@ -1,63 +1,50 @@
 // Replaces the compiled command with a bundle of it: loading the AWS SDK file by file takes over half a command's time.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { relative, resolve, sep } from 'node:path';
-import { build, transform } from 'esbuild';
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, relative, resolve, sep } from 'node:path';
+import { build } from 'rolldown';
 
 const CHUNKS = 'dist/cli';
 const fromBundle = (path) => relative(CHUNKS, path).replaceAll(sep, '/');
 
 const inPlace = {
   name: 'in-place',
-  setup({ onResolve, onLoad }) {
-    // The simulators start workers and load packages from where they are installed.
-    onResolve({ filter: /^\.\..*\/local\/index\.js$/ }, ({ path, resolveDir }) => ({
-      path: fromBundle(resolve(resolveDir, path)),
-      external: true,
-    }));
-    // The console's page lies beside its server's own file.
-    onLoad({ filter: /dist.lib.console.server\.js$/ }, ({ path }) => {
-      const ownUrl = `new URL('${fromBundle(path)}', import.meta.url)`;
-      return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', ownUrl) };
-    });
+  // The simulators start workers and load packages from where they are installed.
+  resolveId: {
+    filter: { id: /^\.\..*\/local\/index\.js$/ },
+    handler: (path, importer) => ({ id: fromBundle(resolve(dirname(importer), path)), external: 'absolute' }),
+  },
+  // The console's page lies beside its server's own file.
+  transform: {
+    filter: { id: /dist.lib.console.server\.js$/ },
+    handler: (code, path) => code.replaceAll('import.meta.url', `new URL('${fromBundle(path)}', import.meta.url)`),
   },
 };
 
-const common = { platform: 'node', target: 'node20', minifyWhitespace: true, minifySyntax: true };
-const { metafile, outputFiles } = await build({
-  ...common,
-  entryPoints: { main: 'dist/bin/cli.js' },
-  outdir: CHUNKS,
-  outExtension: { '.js': '.cjs' },
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  mainFields: ['module', 'main'],
+// Node loads CommonJS faster than ES modules.
+const { output } = await build({
+  input: 'dist/bin/cli.js',
+  platform: 'node',
+  resolve: { mainFields: ['module', 'main'] },
   external: ['iovalkey'],
-  metafile: true,
-  write: false,
   plugins: [inPlace],
+  output: {
+    dir: CHUNKS,
+    cleanDir: true,
+    format: 'cjs',
+    strict: true,
+    entryFileNames: 'main.cjs',
+    chunkFileNames: '[name]-[hash].cjs',
+    minify: true,
+    keepNames: true,
+  },
 });
-
-// Node loads CommonJS faster, but esbuild splits only ES modules, so each chunk is converted after.
-rmSync(CHUNKS, { recursive: true, force: true });
-mkdirSync(CHUNKS);
-await Promise.all(
-  outputFiles.map(async ({ path, text }) => {
-    const source = text.replaceAll('import.meta.url', "require('node:url').pathToFileURL(__filename).href");
-    // The simulators stay ES modules, which only import() loads on every Node.
-    const supported = { 'dynamic-import': text.includes('/local/index.js') };
-    const { code } = await transform(source, { ...common, format: 'cjs', supported, banner: '"use strict";' });
-    writeFileSync(path, code);
-  }),
-);
 writeFileSync(
   'dist/bin/cli.js',
   "#!/usr/bin/env node\nimport { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('../cli/main.cjs');\n",
 );
 
-const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
-);
+const inputs = output.flatMap(({ moduleIds = [] }) => moduleIds);
+const packages = new Set(inputs.flatMap((path) => path.match(/.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/)?.[0] ?? []));
 const notices = [...packages].sort().map((folder) => {
   const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
   const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
