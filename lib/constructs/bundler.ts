@@ -66,10 +66,13 @@ async function asCommonJs(): Promise<string[]> {
   return names;
 }
 
+const describe = ({ message }: Error): string =>
+  stripVTControlCharacters(message).replace(', treating it as an external dependency', '');
+
 // A package that is left out may be one that only `import` can load. A top-level `await` needs an ES module too.
 const building = singleFile || external.length > 0 ? asModule() : asCommonJs().catch(asModule);
 const reply: BundlerReply = await building.then(
   (exports) => ({ exports }),
-  (error: Error) => ({ error: stripVTControlCharacters(error.message) }),
+  (error: Error & { errors?: Error[] }) => ({ error: (error.errors ?? [error]).map(describe).join('\n') }),
 );
 console.log(JSON.stringify(reply));
