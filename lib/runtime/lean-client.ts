@@ -14,6 +14,8 @@ interface SdkClient {
 
 class ScopedHttpHandler extends NodeHttpHandler {
   override handle(request: HttpRequest): Promise<{ response: HttpResponse }> {
+    // The SDK also lends this handler to its search for credentials, which all requests share and none may abort.
+    if (!request.headers['x-amz-target']) return super.handle(request);
     request.headers['user-agent'] = 'onceflow';
     return super.handle(request, { abortSignal: currentScope().requestSignal });
   }
@@ -31,7 +33,7 @@ const SETTINGS = {
 
 const RETRY_STEP = { name: 'retryMiddleware', step: 'finalizeRequest', priority: 'high', override: true } as const;
 
-/** For calls through `retrying`. Region, endpoint and credentials are found as by any other client, unless given. */
+/** For calls to a JSON service through `retrying`. Region, endpoint and credentials are found as by any other client, unless given. */
 export function leanClient<Client extends SdkClient>(
   Service: new (config: typeof SETTINGS & { requestHandler: NodeHttpHandler }) => Client,
   config?: object,

@@ -1,17 +1,21 @@
 import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { json, text } from 'node:stream/consumers';
 import { DynamoDBClient, GetItemCommand } from '@aws-sdk/client-dynamodb';
 import { goOffline } from '../../lib/local/offline-env.js';
 import { leanClient } from '../../lib/runtime/lean-client.js';
 import { failure, gate } from '../support/store.js';
 
 const original = { ...process.env };
+const bodyOf = (request) => (request.headers['x-amz-target'] ? json(request) : text(request));
 let server;
 let serve;
 
 beforeEach(async () => {
-  server = createServer(async (request, response) => serve(await json(request), request, response));
+  server = createServer(async (request, response) => serve(await bodyOf(request), request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   Object.assign(goOffline(process.env), { AWS_ENDPOINT_URL: `http://127.0.0.1:${server.address().port}` });
 });
@@ -45,6 +49,31 @@ test('a signal ends its own request and no other, though they share their middle
 
   expect((await hanging).name).toBe('AbortError');
   expect([(await before).Item.pk.S, (await after).Item.pk.S]).toEqual(['before', 'after']);
+});
+
+test('a signal does not end the search for credentials, which other requests wait for', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'onceflow-profile-'));
+  const profiles = [
+    '[profile role]\nrole_arn=arn:aws:iam::123456789012:role/payer\nsource_profile=base',
+    '[profile base]\naws_access_key_id=local\naws_secret_access_key=local',
+  ];
+  writeFileSync(join(folder, 'config'), profiles.join('\n'));
+  Object.assign(process.env, { AWS_PROFILE: 'role', AWS_CONFIG_FILE: join(folder, 'config'), AWS_ACCESS_KEY_ID: '' });
+  const controller = new AbortController();
+  const role = '<AccessKeyId>assumed</AccessKeyId><SecretAccessKey>local</SecretAccessKey>';
+  serve = (_body, { headers }, response) => {
+    if (headers['x-amz-target']) return response.end(JSON.stringify({ Item: { by: { S: headers.authorization } } }));
+    controller.abort();
+    response.end(
+      `<AssumeRoleResponse><AssumeRoleResult><Credentials>${role}</Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+    );
+  };
+  const client = leanClient(DynamoDBClient);
+  const [first, second] = await Promise.allSettled([get(client, 'a', controller.signal), get(client, 'b')]);
+  rmSync(folder, { recursive: true });
+
+  expect(first).toMatchObject({ reason: { name: 'AbortError' } });
+  expect(second).toMatchObject({ value: { Item: { by: { S: expect.stringContaining('Credential=assumed/') } } } });
 });
 
 test('it makes one attempt, and its error has the status and the name', async () => {

@@ -1,7 +1,5 @@
 import { encodeKey } from '../../contract/keys.js';
 import { type AuditEntry, type AuditQuery, auditCopies, listAudit } from '../../operations/audit.js';
-import type { Deployment } from '../../operations/deployment.js';
-import { Refused } from '../../operations/errors.js';
 import { lookUpKey } from '../../operations/key-records.js';
 import { styled } from '../output.js';
 import type { Session } from '../session.js';
@@ -10,14 +8,6 @@ import { outcomeOf, showMore, time } from '../views/words.js';
 
 const COLUMNS = ['at', 'by', 'action', 'summary', 'reason', 'outcome', 'command'];
 
-/** The trail outlasts the records, so a key is unknown only if it has neither. */
-async function keyOf(deployment: Deployment, typed: string): Promise<string> {
-  const found = await lookUpKey(deployment, typed);
-  const key = found?.key ?? encodeKey(typed);
-  if (found || (await listAudit(deployment, { key, limit: 1 })).items.length > 0) return key;
-  throw new Refused(`The environment ${deployment.env} has no record of ${typed}, nor of a change to it.`);
-}
-
 export async function audit(
   session: Session,
   typed: string | undefined,
@@ -25,7 +15,8 @@ export async function audit(
 ): Promise<boolean> {
   const { out } = session;
   const deployment = await session.deployment();
-  const key = typed === undefined ? undefined : await keyOf(deployment, typed);
+  // The trail outlasts the records.
+  const key = typed === undefined ? undefined : ((await lookUpKey(deployment, typed))?.key ?? encodeKey(typed));
   const { items, next } = await listAudit(deployment, { ...(options.csv && { limit: Infinity }), ...options, key });
   if (options.csv) {
     await printCsv(out, COLUMNS, items, (entry) => ({ ...entry, at: time(entry.at), outcome: outcomeOf(entry) }));
