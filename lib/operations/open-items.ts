@@ -63,31 +63,22 @@ export async function* openOperationItems(deployment: Deployment, filter: Filter
   }
 }
 
-async function* matchingItems(deployment: Deployment, filter: Filter): AsyncGenerator<OpenItem> {
+/** In no order, from the index. */
+export async function* openItems(deployment: Deployment, filter: Filter = {}): AsyncGenerator<OpenItem> {
   yield* openWorkflowItems(deployment, filter);
   yield* openOperationItems(deployment, filter);
 }
 
-/** For a filter that has selected nothing: a mistyped name must not pass for "nothing to do". */
+/** For a change whose filter has selected nothing: a mistyped name must not pass for "nothing to do". */
 export async function checkNames(deployment: Deployment, { step, file }: Filter): Promise<void> {
   // What is open can outlast its upload's record, and an operation outside a workflow need not be declared.
   const unlessOpen = (filter: Filter) => async (error: unknown) => {
-    if ((await matchingItems(deployment, filter).next()).done) throw error;
+    if ((await openItems(deployment, filter).next()).done) throw error;
   };
   await Promise.resolve()
     .then(() => checkOperation(deployment, step))
     .catch(unlessOpen({ step }));
   if (file !== undefined) await findFiles(deployment, file).catch(unlessOpen({ file }));
-}
-
-/** In no order, from the index. */
-export async function* openItems(deployment: Deployment, filter: Filter = {}): AsyncGenerator<OpenItem> {
-  let any = false;
-  for await (const item of matchingItems(deployment, filter)) {
-    any = true;
-    yield item;
-  }
-  if (!any) await checkNames(deployment, filter);
 }
 
 export const amountText = ({ currency, amountMinor = 0 }: OpenItem): string | undefined =>

@@ -7,7 +7,7 @@ import { commandLine } from './command-line.js';
 import { type Deployment, partsOf } from './deployment.js';
 import { type Filter, type Standing, workflowsOf } from './filter.js';
 import { type Sum, Totals } from './money.js';
-import { checkNames, type OpenItem, openOperationItems, openWorkflowItems } from './open-items.js';
+import { type OpenItem, openOperationItems, openWorkflowItems } from './open-items.js';
 import { type QueueDepth, queueDepths } from './queues.js';
 
 type Shared = Pick<OpenItem, 'workflow' | 'standing' | 'state' | 'step'> & { error?: ErrorSummary };
@@ -56,7 +56,6 @@ export async function status(deployment: Deployment, filter: Filter = {}): Promi
     countHolds(deployment),
     cleanupStatus(deployment),
   ]);
-  if (groups.length + operations.length === 0) await checkNames(deployment, filter);
   const counts = { running: 0, failed: 0, unknown: 0 };
   for (const { standing, count } of groups) counts[standing] += count;
   const found = { ...counts, env, region, account, at: Date.now(), workflows, groups, operations, failuresByMinute };

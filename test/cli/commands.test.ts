@@ -98,7 +98,6 @@ test.each([
   [['redrive', '--canary', '0'], 'whole number above 0'],
   [['redrive', '--error', '', '--yes'], '--error is empty'],
   [['redrive', '--step', 'chrage'], 'There is no step "chrage"'],
-  [['status', '--step', 'chrage'], 'There is no step "chrage"'],
   [['release', '--step', 'chrage'], 'There is no step "chrage"'],
   [['rerun', 'p-1', '--from', 'charge'], '--reason'],
   [['hold', '--yes'], 'Say what to hold'],
@@ -106,7 +105,7 @@ test.each([
   expect(await cli(...args, '--json')).toMatchObject({ code: 2, json: { error: expect.stringContaining(says) } });
 });
 
-test.each(['redrive --yes', 'status', 'status --csv', 'hold --state failed', 'release'])(
+test.each(['redrive --yes', 'hold --state failed', 'release'])(
   '%s refuses a file that was never uploaded, and takes one with nothing open',
   async (command) => {
     const args = command.split(' ');
@@ -118,8 +117,10 @@ test.each(['redrive --yes', 'status', 'status --csv', 'hold --state failed', 're
   },
 );
 
-test('audit refuses a key that has neither records nor changes', async () => {
-  expect(await cli('audit', 'p-404')).toMatchObject({ code: 1, stderr: expect.stringContaining('no record of p-404') });
+test('a monitor may ask for a step or a file that is not known yet', async () => {
+  for (const filter of ['--step', '--file']) {
+    expect(await cli('status', filter, 'later', '--json')).toMatchObject({ code: 0, json: { failed: 0 } });
+  }
 });
 
 const NO_KEYS = { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' };
