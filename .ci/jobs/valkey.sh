@@ -11,7 +11,7 @@ npm run -s jest -- -c jest.external.config.js test/external/valkey
 
 port=$(node -e "const s = net.createServer().listen(0, '127.0.0.1', () => { console.log(String(s.address().port)); s.close(); })")
 serve=(valkey-server --bind 127.0.0.1 --port "$port" --save '' --loglevel warning)
-# The property test brings a simulated cache of its own.
+# The property test runs in virtual time, so it brings a simulated cache of its own, and kills that.
 layer=(npm run -s jest -- test/runtime --testPathIgnorePatterns schedules)
 export ONCEFLOW_TEST_CACHE_URL="redis://127.0.0.1:$port"
 trap 'kill $(jobs -p) 2>/dev/null || true' EXIT

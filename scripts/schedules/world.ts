@@ -19,6 +19,8 @@ export const TIMEOUT_SECONDS = 10;
 
 const BUGS = ['AssertionError', 'TypeError', 'RangeError', 'ReferenceError', 'ValidationException'];
 
+const CACHE_OUTAGE_MS = 2000;
+
 let world: World;
 
 export class World {
@@ -29,6 +31,7 @@ export class World {
   /** What happened that the checks care about, to show that the schedules reach it. */
   readonly seen = new Set<string>();
   startExecution?: (name: string, input: string) => void;
+  #cacheIsDown = false;
 
   constructor(fates: readonly Fate[]) {
     this.network = new Network(fates);
@@ -38,6 +41,18 @@ export class World {
   /** A process's own view of the store, with every cache tier on. */
   newStore(): Store {
     return { table: defaultTable(), tunables: readTunables(process.env), cache: { url: 'redis://127.0.0.1:9' } };
+  }
+
+  /** A connection that breaks is the server's death: it refuses everyone for a while, and comes back empty. */
+  async askCache<T>(serve: () => T): Promise<T> {
+    if (this.#cacheIsDown) throw new Error('connect ECONNREFUSED');
+    return this.network.send(serve).catch((error) => {
+      this.seen.add('cache killed');
+      this.cache.clear();
+      this.#cacheIsDown = true;
+      void actAs(undefined, () => sleep(CACHE_OUTAGE_MS).then(() => (this.#cacheIsDown = false)));
+      throw error;
+    });
   }
 
   /** Runs `work` as a process. Its failure or death is returned, not thrown. */
@@ -75,7 +90,7 @@ interface Command {
 
 function connectClients(): void {
   const cacheCall = <T>(serve: () => T): Promise<T> =>
-    Promise.race([world.network.send(serve), sleep(50).then(() => Promise.reject(new Error('Command timed out')))]);
+    Promise.race([world.askCache(serve), sleep(50).then(() => Promise.reject(new Error('Command timed out')))]);
   Object.assign(DynamoDBClient.prototype, {
     send: (command: Command) =>
       world.network.send(() => world.dynamodb.serve(command.constructor.name.replace('Command', ''), command.input)),

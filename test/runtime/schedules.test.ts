@@ -32,6 +32,7 @@ test('under interleaved workers and faults, no effect happens twice, callers agr
       'KeyConflict',
       'rerun',
       'forget',
+      'cache killed',
       'resolved as done',
     ]),
   );
