@@ -29,8 +29,16 @@ async function withHosts<T>(
   return measure(...pairs).finally(() => Promise.all(pairs.flatMap(Object.values).map((host) => host.stop())));
 }
 
+async function firstRunOf(host: Host, order: Order): Promise<Sample> {
+  const sample = await host.call(order);
+  if ((sample.result as Order).id !== order.id || sample.usage.writeUnits < 2) {
+    throw new Error(`${order.id} was not claimed, run and recorded.`);
+  }
+  return sample;
+}
+
 async function replayOf(first: Host, again: Host, order: Order): Promise<Sample> {
-  const { result } = await first.call(order);
+  const { result } = await firstRunOf(first, order);
   const replay = await again.call(order);
   if (!isDeepStrictEqual(replay.result, result)) throw new Error(`${order.id} ran twice.`);
   return replay;
@@ -38,7 +46,7 @@ async function replayOf(first: Host, again: Host, order: Order): Promise<Sample>
 
 export async function firstRun(lab: Lab): Promise<Findings> {
   const firstRuns = (order: () => Order, turns = { warmUp: 20, rounds: 40 }): Promise<Record<Side, Sample[]>> =>
-    withHosts(lab, ['handler'], (hosts) => interleave(SIDES, turns, (side) => hosts[side].call(order())));
+    withHosts(lab, ['handler'], (hosts) => interleave(SIDES, turns, (side) => firstRunOf(hosts[side], order())));
   const runs = await firstRuns(newOrder, TURNS);
   const largeInput = await firstRuns(() => ({ ...newOrder(), lines: linesOf(HUGE_BYTES) }));
   const largeResult = await firstRuns(() => newOrder(HUGE_BYTES));
@@ -104,7 +112,12 @@ export async function batches(lab: Lab): Promise<Findings> {
   const samples = await withHosts(lab, ['queueHandler', 'queueHandler'], (first, again) =>
     interleave(SIDES, { warmUp: 100, rounds: 100 }, async (side) => {
       const orders = Array.from({ length: 10 }, () => newOrder());
-      return { fresh: await sendBatch(first[side], orders), repeated: await sendBatch(again[side], orders) };
+      const [fresh, repeated] = [await sendBatch(first[side], orders), await sendBatch(again[side], orders)];
+      // A run takes two writes, and a refused claim one.
+      if (fresh.usage.writeUnits !== 20 || repeated.usage.writeUnits > 10) {
+        throw new Error(`${side} did not run each message of a batch once.`);
+      }
+      return { fresh, repeated };
     }),
   );
   return {

@@ -101,7 +101,7 @@ const DEAD_LETTERS: Growth = {
   async grow(stage, added, size) {
     await stage.addDeadLetters(added[0] === 1 ? [0, ...added] : added);
     return [
-      { command: 'dlq list', prints: `of ${number(size)} dead`, once: true },
+      { command: 'dlq list', prints: new RegExp(`\\b[1-9]\\d* of ${number(size)} dead`), once: true },
       { command: 'dlq list --limit 10000', prints: `${number(size)} of ${number(size)} dead`, once: true },
     ];
   },
