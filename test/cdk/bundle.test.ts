@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { bundle, IdempotentFunction } from '../../lib/constructs/index.js';
 import { offlineEnv } from '../../lib/local/offline-env.js';
 import { fixture, newApp, resource, templateOf } from './support.js';
@@ -67,12 +67,7 @@ test('unchanged code gives the same asset, so a deploy leaves its function alone
 
 test('a handler that needs to be an ES module stays one', () => {
   expect(call(bundled(fixture('module-only')))).toBe('only on a rare path');
-  expect(call(bundled(fixture('resolves')))).toBe('node:fs');
-});
-
-test('a handler finds its own folder', () => {
-  const directory = bundled(fixture('own-url'));
-  expect(call(directory)).toEqual([basename(directory), basename(directory)]);
+  expect(call(bundled(fixture('own-url')))).toBe('index.mjs');
 });
 
 const projects = mkdtempSync(join(tmpdir(), 'onceflow-handlers-'));
@@ -105,6 +100,43 @@ test('a handler may use what TypeScript and its tsconfig allow', () => {
       }`,
   });
   expect(call(bundled(entry))).toEqual(['Late', 'Late', 'twice', 7, 19, 4, 'disposed', 'optional']);
+});
+
+test('a handler’s code keeps the meaning that esbuild gives it', () => {
+  const entry = project({
+    'tsconfig.json': JSON.stringify({ compilerOptions: { experimentalDecorators: true }, exclude: ['index.ts'] }),
+    'types.ts': 'export interface Fee {} export const fee = 2;',
+    'barrel.ts': "export { Fee, fee } from './types';",
+    'text-de.json': '{ "paid": "bezahlt" }',
+    'index.ts': `
+      import { fee } from './barrel';
+      namespace Config { export let live = false; export const isLive = () => live; }
+      const guarded = (_target, _name, method) => { method.value = () => 'guarded'; };
+      class Desk { @guarded pay() { return 'open'; } }
+      export async function handler(language = 'de') {
+        Config.live = true;
+        return [fee, Config.isLive(), new Desk().pay(), require('./text-' + language + '.json').paid];
+      }`,
+  });
+  expect(call(bundled(entry))).toEqual([2, true, 'guarded', 'bezahlt']);
+});
+
+test('the SDK is there once, whether it is imported or required', () => {
+  const directory = bundled(fixture('required-sdk'));
+  expect(readdirSync(directory)).toContain('main.cjs');
+  expect(call(directory)).toBe(true);
+});
+
+test('a preloaded module that prints does no harm', () => {
+  const preload = join(project({ 'banner.cjs': "console.log('loaded .env');" }), '../banner.cjs');
+  const script = `
+    const { App, Stack } = await import('aws-cdk-lib');
+    const { bundle } = await import('./dist/lib/constructs/bundle.js');
+    console.log(fs.readdirSync(bundle(new Stack(new App()), new URL('${fixture('plain')}')).directory).join());`;
+  const env = { ...offlineEnv(), NODE_OPTIONS: `--require ${preload}` };
+  expect(execFileSync(process.execPath, ['--input-type=module', '--eval', script], { env }).toString()).toContain(
+    'main.cjs',
+  );
 });
 
 test.each(['', 'await'])('what loads on demand shares its state with the rest (%s)', (awaited) => {

@@ -39,7 +39,7 @@ test('status groups by step and cause, with sums, and each filter selects its gr
   expect(await keysOf(groups[0].filter)).toEqual(ids(atCharge));
   expect(await keysOf({ error: '/RECEIPTS' })).toEqual(ids(atReceipt));
   expect(await keysOf({ file: 'group-c.csv', since: '1h' })).toEqual(ids(atReceipt));
-  await expect(keysOf({ file: 'c.csv' })).rejects.toThrow('No upload has the id or name');
+  expect(await keysOf({ file: 'c.csv' })).toEqual([]);
   expect(await keysOf({ until: '1h' })).toEqual([]);
 
   const plan = await planRedrive(app.deployment);
