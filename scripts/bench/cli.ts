@@ -165,9 +165,10 @@ async function atTwoSizes(stage: Stage, { of, size: least, grow }: Growth): Prom
     return all;
   };
   const [few, many] = [await timings(1, small), await timings(small, large)];
-  return few.map(({ command, medianMs, peakMegabytes, requests }, index) => ({
+  return few.map(({ command, medianMs, minMs, peakMegabytes, requests }, index) => ({
     command: `\`${command}\``,
     with: `${number(small)} and ${number(large)} ${of}`,
+    runs: minMs === undefined ? 1 : sized(GROWING_RUNS),
     smallMs: medianMs,
     largeMs: many[index]?.medianMs,
     smallMegabytes: peakMegabytes,
@@ -196,7 +197,7 @@ export async function benchmarkCli(): Promise<Findings> {
   }
   return {
     listings: [
-      { title: 'Each command, as a process of its own. One without a range ran once', rows: commands },
+      { title: 'Each command, as a process of its own', rows: commands },
       { title: 'Commands whose work grows, at two sizes', rows: growing },
     ],
   };

@@ -40,8 +40,9 @@ export const sized = (count: number): number => Math.ceil(count * share);
 
 export function spreadOf(samples: readonly number[]): Spread {
   const sorted = samples.toSorted((a, b) => a - b);
-  const at = (part: number): number => sorted[Math.round(part * (sorted.length - 1))] as number;
-  return { median: at(0.5), low: at(0.25), high: at(0.75), samples: sorted.length };
+  const at = (part: number, round = Math.round): number => sorted[round(part * (sorted.length - 1))] as number;
+  // Outwards, so that few samples show their whole range.
+  return { median: at(0.5), low: at(0.25, Math.floor), high: at(0.75, Math.ceil), samples: sorted.length };
 }
 
 export function compare<Sample>(

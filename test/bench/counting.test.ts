@@ -46,4 +46,5 @@ test('the sides take turns at going first, and warm-up rounds do not count', asy
   const samples = await interleave(['a', 'b'], { warmUp: 1, rounds: 3 }, async () => turn++);
   expect(samples).toEqual({ a: [3, 4, 7], b: [2, 5, 6] });
   expect(spreadOf([9, 1, 5, 3, 7])).toEqual({ median: 5, low: 3, high: 7, samples: 5 });
+  expect(spreadOf([9, 1, 5])).toEqual({ median: 5, low: 1, high: 9, samples: 3 });
 });
