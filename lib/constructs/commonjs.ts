@@ -41,7 +41,6 @@ try {
     ...options,
     entryPoints: { main: file },
     outdir: scratch,
-    minify: false,
     supported: { 'top-level-await': false, 'import-meta': false },
     logOverride: { 'empty-import-meta': 'error' },
     plugins: [withoutSdk],
@@ -62,7 +61,7 @@ try {
       keepNames: true,
       entryFileNames: 'main.cjs',
       // Not by name, since esbuild's names vary with the project's folder.
-      chunkFileNames: '[hash].cjs',
+      chunkFileNames: 'chunk-[hash].cjs',
       dynamicImportInCjs: false,
       codeSplitting: { groups: [{ name: 'start', tags: ['$initial'] }] },
     },

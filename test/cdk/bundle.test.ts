@@ -121,6 +121,29 @@ test('a handler’s code keeps the meaning that esbuild gives it', () => {
   expect(call(bundled(entry))).toEqual([2, true, 'guarded', 'bezahlt']);
 });
 
+test('names survive both bundlers, also where their short forms collide', () => {
+  const names = (file) =>
+    Array.from({ length: 20 }, (_, n) => [`${file}Error${n}`, `${file}Work${n}`, `${file}Arrow${n}`]);
+  const source = (file) =>
+    `${names(file)
+      .map(([type, work, arrow]) => `class ${type} extends Error {} function ${work}() {} const ${arrow} = () => {};`)
+      .join('\n')}
+    export const ${file} = () => [${names(file)}].map(({ name }) => name);`;
+  const entry = project({
+    'shared.ts': source('shared'),
+    'later.ts': `export { shared } from './shared.js'; ${source('later')}`,
+    'index.ts': `import { shared } from './shared.js'; ${source('own')}
+      export const handler = async () => [own(), shared(), (await import('./later.js')).later()];`,
+  });
+  expect(call(bundled(entry))).toEqual(['own', 'shared', 'later'].map((file) => names(file).flat()));
+});
+
+test('a bundle holds no path, so it is the same from any folder', () => {
+  const files = { 'index.ts': "export const handler = () => require('./legacy.cjs');", 'legacy.cjs': 'exports.a = 1;' };
+  const [here, there] = [project(files), project(files)].map((entry) => loadedAtStart(bundled(entry)));
+  expect(here).toEqual(there);
+});
+
 test('the SDK is there once, whether it is imported or required', () => {
   const directory = bundled(fixture('required-sdk'));
   expect(readdirSync(directory)).toContain('main.cjs');
