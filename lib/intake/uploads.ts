@@ -89,7 +89,7 @@ export async function listUploads(table: Table, { limit = 50 }: { limit?: number
   return uploads.filter((upload) => upload !== undefined);
 }
 
-async function* detailsOf(table: Table, id: string): AsyncIterable<Details> {
+export async function* detailsOf(table: Table, id: string): AsyncIterable<Details> {
   const values = { pk: partitionOfUpload(table.env, id), prefix: uploadSortKeys.allDetails(id) };
   const keys = { expression: '#pk = :pk AND begins_with(#sk, :prefix)', values };
   for await (const { packed } of table.query<DetailsRecord>(keys, { ConsistentRead: true })) yield unpack(packed);

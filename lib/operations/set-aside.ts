@@ -1,14 +1,7 @@
 // What of an upload went to a dead-letter queue, and so will not arrive however long one waits.
-import {
-  type Details,
-  type DetailsRecord,
-  type ObjectName,
-  objectIdOf,
-  partitionOfUpload,
-  unpack,
-  uploadSortKeys,
-} from '../intake/records.js';
+import { type ObjectName, objectIdOf } from '../intake/records.js';
 import type { RowMessage } from '../intake/send-part.js';
+import { detailsOf } from '../intake/uploads.js';
 import { type Deployment, partsOf } from './deployment.js';
 import { visit } from './queue-visit.js';
 import { queueDepths } from './queues.js';
@@ -70,11 +63,8 @@ export class SetAside {
 
 /** The key of each new or known row, with its place in the file. */
 export async function* keyedRows({ store: { table } }: Deployment, id: string): AsyncGenerator<[string, number]> {
-  const values = { pk: partitionOfUpload(table.env, id), prefix: uploadSortKeys.allDetails(id) };
-  const parts = { expression: '#pk = :pk AND begins_with(#sk, :prefix)', values };
   let firstRow = 0;
-  for await (const { packed } of table.query<DetailsRecord>(parts, { ConsistentRead: true })) {
-    const { keys, verdicts } = unpack<Details>(packed);
+  for await (const { keys, verdicts } of detailsOf(table, id)) {
     const places = [...verdicts.matchAll(/[nku]/g)].map(({ index }) => firstRow + index);
     for (const [index, key] of keys.entries()) yield [key, places[index] as number];
     firstRow += verdicts.length;
